@@ -1,0 +1,1 @@
+"""Sources of sound, and their way into 10 s windows."""

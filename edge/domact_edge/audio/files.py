@@ -1,0 +1,82 @@
+"""Recordings on disk or on stdin, read a block at a time."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from domact_edge.audio.format import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, WINDOW_S
+from domact_edge.audio.windows import SHORTEST_S, Window, Windower
+from domact_edge.errors import DomactError
+
+STDIN = Path("-")
+AUDIO_SUFFIXES = {".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff"}
+FORMATS = "WAV, FLAC, Ogg or MP3"
+BLOCK_FRAMES = 32_000
+
+
+def find_recordings(path: Path) -> list[Path]:
+    """A file as it is, or the recordings anywhere under a folder, by name."""
+    if not path.is_dir():
+        return [path]
+    found = sorted(
+        file
+        for file in path.rglob("*")
+        if file.suffix.lower() in AUDIO_SUFFIXES
+        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        and not file.is_dir()
+    )
+    if not found:
+        raise DomactError(f"{path} holds no recordings; give a folder of {FORMATS} files")
+    return found
+
+
+def open_recording(path: Path) -> soundfile.SoundFile:
+    name = describe(path)
+    try:
+        if path == STDIN:
+            file = soundfile.SoundFile(sys.stdin.fileno(), closefd=False)
+        else:
+            if path.is_file():
+                path.open("rb").close()  # Python names the cause; libsndfile says "System error"
+            else:
+                path.stat()
+            file = soundfile.SoundFile(bytes(path))
+    except OSError as error:
+        raise DomactError(f"cannot read {name}: {error.strerror}; check the path") from error
+    except (soundfile.SoundFileError, TypeError) as error:
+        raise DomactError(f"{name} is not audio that domact reads; give {FORMATS}") from error
+    if not MIN_RATE_HZ <= file.samplerate <= MAX_RATE_HZ or file.channels > MAX_CHANNELS:
+        with file:
+            raise DomactError(
+                f"{name} has {file.channels} channels at {file.samplerate} Hz; convert it to at "
+                f"most {MAX_CHANNELS} channels at {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz"
+            )
+    return file
+
+
+def read_windows(path: Path, hop_s: float = WINDOW_S) -> Iterator[Window]:
+    """Every whole window of a recording, or one looped window of a shorter recording."""
+    any_window = False
+    with open_recording(path) as file:
+        windower = Windower(file.samplerate, file.channels, hop_s)
+        while True:
+            try:
+                block = file.read(BLOCK_FRAMES, dtype="float32", always_2d=True)
+            except soundfile.SoundFileError as error:
+                raise DomactError(f"{describe(path)} is damaged; export it again") from error
+            if not np.isfinite(block).all():
+                raise DomactError(f"{describe(path)} has NaN or infinite samples; export it again")
+            for window in windower.push(block) if len(block) else windower.finish():
+                any_window = True
+                yield window
+            if not len(block):
+                break
+    if not any_window:
+        raise DomactError(f"{describe(path)} is under {SHORTEST_S} s long; give a longer recording")
+
+
+def describe(path: Path) -> str:
+    return "stdin" if path == STDIN else str(path)

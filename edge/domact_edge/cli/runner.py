@@ -1,0 +1,44 @@
+"""Runs a typer app so that whatever the user can put right is one line and no traceback."""
+
+import logging
+import os
+import sys
+from typing import NoReturn
+
+import typer
+
+from domact_edge.errors import DomactError
+
+USAGE_EXIT = 2
+
+
+def new_app() -> typer.Typer:
+    return typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+def run_app(app: typer.Typer, program: str) -> NoReturn:
+    logging.basicConfig(format=f"{program}: %(message)s")
+    for package in ("domact_edge", "domact_training", "domact_quantize"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name=program, standalone_mode=False))
+    except typer.TyperException as error:
+        _fail(program, f"{error.format_message()} See --help.", USAGE_EXIT)
+    except DomactError as error:
+        _fail(program, str(error))
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        _fail(program, f"{where}{error.strerror or error}")
+    except ModuleNotFoundError as error:
+        extra = {"domact-train": "[train]", "domact-quantize": "[quantize]"}.get(program, "")
+        _fail(program, f"{error.name} is missing; in the checkout run: pip install '.{extra}'")
+
+
+def use_one_thread() -> None:
+    """Call before NumPy is imported: BLAS threads only spin on arrays as small as ours."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def _fail(program: str, message: str, code: int = 1) -> NoReturn:
+    print(f"{program}: error: {' '.join(message.splitlines())}", file=sys.stderr)
+    sys.exit(code)

@@ -1,0 +1,5 @@
+"""The one error that users see."""
+
+
+class DomactError(Exception):
+    """Something the user can put right. The message names the cause and the cure, on one line."""

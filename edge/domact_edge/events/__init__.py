@@ -1,0 +1,1 @@
+"""From windows to activities, and from those to messages."""

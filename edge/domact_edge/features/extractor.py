@@ -1,0 +1,44 @@
+"""The one path from a window of samples to its features."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from domact_edge.features.config import FeatureConfig
+from domact_edge.features.mfcc import Mfcc, pool
+from domact_edge.features.scattering import Scattering
+from domact_edge.ndarrays import Floats
+
+SILENCE_POWER = 1e-20
+SCRATCH_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class Features:
+    s1: Floats
+    """(bands, frames), highest band first."""
+    s2: Floats
+    """(paths, frames)."""
+    mfcc: Floats
+    """(2, coefficients, steps): means and standard deviations."""
+    level_dbfs: float
+
+
+class FeatureExtractor:
+    def __init__(self, config: FeatureConfig) -> None:
+        # Freeing one large block teaches glibc to keep that much heap. Otherwise it hands the
+        # scratch arrays back after every window, and faulting them in again doubles the time.
+        np.empty(SCRATCH_BYTES, np.uint8)
+        self.config = config
+        self.scattering = Scattering(config.scattering)
+        self.mfcc = Mfcc(config.mfcc)
+
+    def __call__(self, samples: Floats) -> Features:
+        """Features of (microphones, WINDOW_SAMPLES), whatever its DC offset and gain."""
+        signal = samples - samples.mean(axis=1, keepdims=True)
+        power = max(float(np.vdot(signal, signal)) / signal.size, SILENCE_POWER)
+        signal *= np.float32(power**-0.5)
+        s1, s2 = self.scattering(signal)
+        # The mean is the same in any channel order, and costs one transform instead of four.
+        mfcc = pool(self.mfcc(signal.mean(axis=0)), self.config.mfcc.steps)
+        return Features(s1, s2, mfcc, 10 * float(np.log10(power)))

@@ -1,0 +1,1 @@
+"""The bundle of trained models, and what runs it."""

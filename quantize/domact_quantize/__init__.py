@@ -1,0 +1,1 @@
+"""From trained checkpoints to a checked INT8 bundle."""

@@ -1,0 +1,1 @@
+"""Simulating scenes and fitting models. Uses the features of `domact_edge`."""

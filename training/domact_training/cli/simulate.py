@@ -1,0 +1,36 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from domact_training.cli import options
+
+FLAC_CHANNELS = 8
+
+
+def simulate(
+    sounds: options.Data,
+    out: Annotated[Path, typer.Option(help="A new folder for the scenes.")],
+    scenes: Annotated[int, typer.Option(min=1, help="How many scenes of 10 s.")] = 1800,
+    microphones: Annotated[
+        str, typer.Option(metavar="1,2,4", help="Each room has one of these numbers.")
+    ] = "4",
+    folds: options.Folds = "",
+    without_sets: Annotated[
+        str, typer.Option(metavar="A,B", help="Leave out these data sets.", show_default=False)
+    ] = "",
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+) -> None:
+    """Play labelled sounds in simulated rooms, to simulated microphones."""
+    from domact_training.data.clips import read_clips
+    from domact_training.simulation.simulate import simulate
+
+    counts = [int(word) if word.isdecimal() else 0 for word in options.split(microphones)]
+    if not counts or not all(1 <= count <= FLAC_CHANNELS for count in counts):
+        raise typer.BadParameter(
+            f"give numbers from 1 to {FLAC_CHANNELS}.", param_hint="--microphones"
+        )
+    clips = read_clips(sounds, options.split(folds), options.split(without_sets))
+    written = simulate(clips, out, scenes, counts, seed, workers)
+    print(f"wrote {len(written)} scenes to {out}")

@@ -1,0 +1,100 @@
+"""Fits the CCAN without labels: pretraining, a k-means start, then the joint loss."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import lightning
+import torch
+from sklearn.cluster import KMeans
+from torch import Tensor, nn
+
+from domact_edge.errors import DomactError
+from domact_edge.features.cepstra import cepstral_image
+from domact_edge.ndarrays import Floats
+from domact_training.checkpoints import Checkpoint
+from domact_training.data.feature_set import FeatureSet
+from domact_training.fitting.trainer import infer, new_trainer, shuffled_batches
+from domact_training.models import ccan
+from domact_training.recipes import Recipe, build
+
+STANDARDISING_ROWS = 4_000
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ClustersFit:
+    pretraining_epochs: int = 100
+    epochs: int = 2000
+    """At most so many with the joint loss."""
+    batch: int = 32
+    learning_rate: float = 1e-3
+    alpha: float = 0.1
+    """The weight of the clustering loss."""
+    tolerance: float = 0.05
+    """Stop when a smaller share of the assignments changes in an epoch."""
+
+
+class _Task(lightning.LightningModule):
+    def __init__(self, model: ccan.Ccan, data: FeatureSet, fit: ClustersFit) -> None:
+        super().__init__()
+        self.model, self.data, self.fit = model, data, fit
+        self.target: Tensor | None = None
+        self.assigned = torch.full((len(data),), -1)
+
+    def images(self, rows: Sequence[int]) -> Floats:
+        return cepstral_image(self.data.take("mfcc", rows))
+
+    def make_batch(self, rows: list[int]) -> tuple[Tensor, Tensor]:
+        return torch.from_numpy(self.images(rows)), torch.tensor(rows)
+
+    def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
+        image, rows = self.model.standardise(batch[0]), batch[1]
+        capsules = self.model.capsules(image)
+        loss = nn.functional.mse_loss(self.model.reconstruct(capsules), image)
+        if self.target is not None:
+            assignments = ccan.soft_assignments(ccan.lengths(capsules), self.model.centres)
+            loss = loss + self.fit.alpha * ccan.clustering_loss(self.target[rows], assignments)
+        self.log("loss", loss, on_step=False, on_epoch=True, prog_bar=True)
+        return loss
+
+    def on_train_epoch_end(self) -> None:
+        joint_epochs = self.current_epoch + 1 - self.fit.pretraining_epochs
+        if joint_epochs < 0:
+            return
+        if joint_epochs == 0:
+            self._start_from_k_means()
+        assignments, _ = infer(self.model, self.images, len(self.data))
+        assigned = assignments.argmax(dim=1)
+        changed = float((assigned != self.assigned).float().mean())
+        self.assigned, self.target = assigned, ccan.target_distribution(assignments).to(self.device)
+        sizes = assigned.bincount(minlength=assignments.shape[1]).tolist()
+        log.info("joint epoch %d: %.1f%% changed, sizes %s", joint_epochs, 100 * changed, sizes)
+        self.trainer.should_stop = changed < self.fit.tolerance
+
+    def _start_from_k_means(self) -> None:
+        _, embeddings = infer(self.model, self.images, len(self.data))
+        k_means = KMeans(len(self.model.centres), n_init=20).fit(embeddings.numpy())
+        self.model.centres.data.copy_(torch.from_numpy(k_means.cluster_centers_))
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return torch.optim.Adam(self.parameters(), self.fit.learning_rate)
+
+
+def fit_clusters(data: FeatureSet, recipe: Recipe, seed: int) -> tuple[Checkpoint, nn.Module]:
+    lightning.seed_everything(seed, verbose=False)
+    fit = build(ClustersFit, recipe.fit)
+    folds = sorted({clip.fold for clip in data.clips} - {""})
+    checkpoint = Checkpoint("clusters", data.config, recipe.network, asdict(fit), folds)
+    model = checkpoint.new_model()
+    assert isinstance(model, ccan.Ccan)
+    if len(data) < len(model.centres):
+        raise DomactError(f"{len(data)} windows are too few for {len(model.centres)} clusters")
+    task = _Task(model, data, fit)
+    sample = torch.from_numpy(task.images(torch.randperm(len(data))[:STANDARDISING_ROWS].tolist()))
+    model.mean.copy_(sample.mean(dim=(0, 3))[..., None])
+    model.deviation.copy_(sample.std(dim=(0, 3))[..., None] + 1e-3)
+    batches = shuffled_batches(len(data), fit.batch, task.make_batch)
+    new_trainer(fit.pretraining_epochs + fit.epochs).fit(task, batches)
+    return checkpoint, model.eval()

@@ -1,0 +1,1 @@
+"""From single labelled sounds to scenes as a microphone array hears them."""
