@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from domact_edge.features.cepstra import CHANNELS
+
 # The ONNX exporter drops anything smaller as a no-op, and the root of 0 then gives NaN.
 EPSILON = 1e-6
 STRIDES = (1, 2, 1, 2, 1)
@@ -14,6 +16,8 @@ DECODER_SHRINK = 8  # three deconvolutions, each doubling
 
 @dataclass(frozen=True)
 class CcanConfig:
+    channels: tuple[str, ...] = ("in_time",)
+    """Which channels of the cepstral image it reads and reconstructs."""
     convolutions: tuple[int, ...] = (64, 64, 64, 128, 128)
     primary_types: int = 16
     primary_dimensions: int = 9
@@ -66,9 +70,11 @@ class Ccan(nn.Module):
     def __init__(self, config: CcanConfig, shape: tuple[int, ...]) -> None:
         """`shape` is that of one input: (channels, coefficients, steps)."""
         super().__init__()
+        self.channels = [CHANNELS.index(name) for name in config.channels]
+        shape = len(self.channels), *shape[1:]
         self.config, self.shape = config, shape
         self.register_buffer("mean", torch.zeros(*shape[:2], 1))
-        self.register_buffer("deviation", torch.ones(*shape[:2], 1))
+        self.register_buffer("deviation", torch.ones(shape[0], 1, 1))
         layers: list[nn.Module] = []
         channels = shape[0]
         for outputs, stride in zip(config.convolutions, STRIDES, strict=True):
@@ -83,8 +89,14 @@ class Ccan(nn.Module):
         self.decoder = _decoder(config, shape)
         self.centres = nn.Parameter(torch.zeros(config.clusters, config.class_capsules))
 
+    def fit_standardisation(self, images: Tensor) -> None:
+        """One scale for all coefficients, or the noisy high ones would swamp the loss."""
+        read = images[:, self.channels]
+        self.mean.copy_(read.mean(dim=(0, 3))[..., None])
+        self.deviation.copy_((read - self.mean).std(dim=(0, 2, 3))[:, None, None] + 1e-3)
+
     def standardise(self, image: Tensor) -> Tensor:
-        return (image - self.mean) / self.deviation
+        return (image[:, self.channels] - self.mean) / self.deviation
 
     def capsules(self, image: Tensor) -> Tensor:
         """The class capsules of standardised images: (batch, capsules, dimensions)."""
