@@ -17,10 +17,6 @@ class Analysis:
     cluster: int
     level_dbfs: float
 
-    @property
-    def activity(self) -> str:
-        return max(self.scores, key=self.scores.__getitem__)
-
 
 class Analyser:
     def __init__(self, bundle: Bundle) -> None:

@@ -1,0 +1,63 @@
+"""The peer: YAMNet on one microphone, in frames of 15,600 samples without overlap, as in Frigate."""
+
+import csv
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+FRAME = 15_600
+EMBEDDING_TENSOR = 115
+
+# Model-labelled. An activity scores as its best class does.
+CLASSES = {
+    "absence": "Silence|Mechanical fan|Air conditioning|Hum|Mains hum|Tick|Tick-tock|Clock|Rain|"
+    "Raindrop|Rain on surface|Bird|Chirp, tweet|Vehicle|Traffic noise, roadway noise|Wind|"
+    "White noise|Pink noise|Environmental noise|Engine",
+    "cooking": "Frying (food)|Sizzle|Boiling|Chopping (food)|Chop|Microwave oven|Blender|Steam",
+    "dishwashing": "Dishes, pots, and pans|Sink (filling or washing)|Water tap, faucet|Water",
+    "eating": "Chewing, mastication|Biting|Crunch|Cutlery, silverware|Gargling|Burping, eructation",
+    "other": "Walk, footsteps|Door|Sliding door|Slam|Knock|Squeak|Creak|Cupboard open or close|"
+    "Drawer open or close|Keys jangling|Scrape|Rub",
+    "social_activity": "Speech|Conversation|Narration, monologue|Laughter|Giggle|Chatter",
+    "vacuum_cleaner": "Vacuum cleaner|Hair dryer",
+    "watching_tv": "Television|Radio|Music",
+    "working": "Typing|Computer keyboard|Typewriter|Clicking|Writing|Rustle|Crumpling, crinkling",
+}
+
+
+class Yamnet:
+    def __init__(self, folder, embeddings=False):
+        """`folder` holds yamnet.tflite and class_map.csv. Keeping embeddings makes it slower."""
+        self._model = Interpreter(
+            str(folder / "yamnet.tflite"),
+            num_threads=1,
+            experimental_preserve_all_tensors=embeddings,
+        )
+        self._model.allocate_tensors()
+        self._input = self._model.get_input_details()[0]["index"]
+        self._output = self._model.get_output_details()[0]["index"]
+        with (folder / "class_map.csv").open() as file:
+            names = [row["display_name"] for row in csv.DictReader(file)]
+        self._columns = {
+            activity: [names.index(name) for name in classes.split("|")]
+            for activity, classes in CLASSES.items()
+        }
+
+    def frames(self, samples, tensor=None):
+        """The scores of each frame, or another tensor."""
+        outputs = []
+        for frame in samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME):
+            self._model.set_tensor(self._input, frame)
+            self._model.invoke()
+            outputs.append(self._model.get_tensor(tensor or self._output).ravel())
+        return np.array(outputs)
+
+    def mapped_activity(self, samples):
+        scores = self.frames(samples).mean(axis=0)
+        return max(self._columns, key=lambda activity: scores[self._columns[activity]].max())
+
+    def embedding(self, samples):
+        """Of the sound as it is, and of the same at a fixed level."""
+        levelled = samples * np.float32(0.05 / (samples.std() + 1e-9))
+        both = [self.frames(each, EMBEDDING_TENSOR).mean(axis=0) for each in (samples, levelled)]
+        return np.concatenate(both)

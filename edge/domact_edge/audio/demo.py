@@ -1,0 +1,95 @@
+"""A few minutes of a synthetic room, for trying domact without a microphone."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import scipy.fft
+
+from domact_edge.audio.format import SAMPLE_RATE_HZ, WINDOW_SAMPLES
+from domact_edge.audio.windows import Window, Windower
+from domact_edge.ndarrays import Doubles, Floats
+
+WINDOWS_PER_SCENE = 4
+SECONDS = np.arange(WINDOW_SAMPLES) / SAMPLE_RATE_HZ
+HERTZ = np.fft.rfftfreq(WINDOW_SAMPLES, 1 / SAMPLE_RATE_HZ) + 1
+
+Random = np.random.Generator
+
+
+def _noise(rng: Random, low_hz: float, high_hz: float) -> Doubles:
+    band = 1 / np.sqrt((1 + (low_hz / HERTZ) ** 4) * (1 + (HERTZ / high_hz) ** 2))
+    noise: Doubles = scipy.fft.irfft(scipy.fft.rfft(rng.standard_normal(WINDOW_SAMPLES)) * band)
+    return noise / noise.std()
+
+
+def _convolve(signal: Doubles, response: Doubles) -> Doubles:
+    spectrum = scipy.fft.rfft(signal) * scipy.fft.rfft(response, WINDOW_SAMPLES)
+    return np.asarray(scipy.fft.irfft(spectrum))
+
+
+def _strikes(rng: Random, per_second: float) -> Doubles:
+    hit = rng.random(WINDOW_SAMPLES) < per_second / SAMPLE_RATE_HZ
+    return hit * rng.lognormal(0, 0.5, WINDOW_SAMPLES)
+
+
+def _typing(rng: Random) -> Doubles:
+    presses = np.zeros(WINDOW_SAMPLES)
+    at = np.cumsum(rng.uniform(0.09, 0.22, 80) + 0.6 * (rng.random(80) < 0.08)) * SAMPLE_RATE_HZ
+    presses[at[at < WINDOW_SAMPLES].astype(int)] = 1
+    presses *= rng.lognormal(0, 0.3, WINDOW_SAMPLES)
+    keys = presses + 0.5 * np.roll(presses, SAMPLE_RATE_HZ // 14)  # down, and up again
+    return 12 * _noise(rng, 500, 4_000) * _convolve(keys, np.exp(-SECONDS / 0.006))
+
+
+def _frying(rng: Random) -> Doubles:
+    crackles = _convolve(_strikes(rng, 150) ** 2, np.exp(-SECONDS / 0.0006))
+    return 5 * _noise(rng, 2_500, 8_000) * (1 + 2 * crackles)
+
+
+def _washing_up(rng: Random) -> Doubles:
+    splashes = _convolve(_strikes(rng, 60), np.exp(-SECONDS / 0.008))
+    sound = 6 * _noise(rng, 500, 4_000) * (0.6 + splashes)
+    for _ in range(4):  # plates, each with its own ring
+        ring = np.sin(2 * np.pi * rng.uniform(900, 6_500, (8, 1)) * SECONDS[:8_000]).sum(axis=0)
+        sound += 25 * _convolve(_strikes(rng, 0.5), ring * np.exp(-SECONDS[:8_000] / 0.035))
+    return sound
+
+
+def _vacuuming(rng: Random) -> Doubles:
+    sweep = np.sin(2 * np.pi * 0.5 * SECONDS)
+    turns = np.cumsum(430 + 8 * sweep) / SAMPLE_RATE_HZ
+    whine = sum(np.sin(2 * np.pi * harmonic * turns) for harmonic in (1, 2, 7))
+    return np.asarray(40 * (_noise(rng, 180, 2_500) * (1 + 0.1 * sweep) + 0.25 * whine))
+
+
+def _nobody(_rng: Random) -> Doubles:
+    return np.zeros(WINDOW_SAMPLES)
+
+
+SCENES: dict[str, Callable[[Random], Doubles]] = {
+    "absence": _nobody,
+    "working": _typing,
+    "cooking": _frying,
+    "dishwashing": _washing_up,
+    "vacuum_cleaner": _vacuuming,
+}
+"""By the activity that each imitates. The models are not told."""
+
+
+def synthesize(scene: str, rng: Random, microphones: int = 4) -> Floats:
+    """One window of a scene: (WINDOW_SAMPLES, microphones)."""
+    sound, rumble = SCENES[scene](rng), _noise(rng, 30, 120)
+    channels = []
+    for _ in range(microphones):
+        room = 0.03 * rng.standard_normal(4_000) * np.exp(-SECONDS[:4_000] / 0.05)
+        room[0] = 1
+        channels.append(_convolve(sound, room) + rumble + 0.2 * rng.standard_normal(WINDOW_SAMPLES))
+    return (0.002 * np.stack(channels, axis=1)).astype(np.float32)
+
+
+def demo_windows(hop_s: float, microphones: int = 4) -> Iterator[Window]:
+    rng = np.random.default_rng(0)
+    windower = Windower(SAMPLE_RATE_HZ, microphones, hop_s)
+    for scene in (*SCENES, "absence"):
+        for _ in range(WINDOWS_PER_SCENE):
+            yield from windower.push(synthesize(scene, rng, microphones))

@@ -1,0 +1,62 @@
+"""From the ways people spell an ALSA device to a sound card, and to PortAudio's name for it."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+CARDS = Path("/proc/asound")
+SPELLING = re.compile(
+    r"(?P<plugin>hw|plughw):(?:CARD=)?(?P<card>[^,]+)(?:,\s*(?:DEV=)?(?P<device>\d+))?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Hardware:
+    card: str
+    """A number or an id."""
+    device: int = 0
+    plug: bool = False
+
+    def __str__(self) -> str:
+        return f"{'plughw' if self.plug else 'hw'}:CARD={self.card},DEV={self.device}"
+
+
+def card_ids() -> dict[int, str]:
+    return {
+        int(path.parent.name.removeprefix("card")): path.read_text().strip()
+        for path in CARDS.glob("card[0-9]*/id")
+    }
+
+
+def parse_hardware(name: str) -> Hardware | None:
+    """None for anything else, such as a PCM that ALSA's configuration names."""
+    if match := SPELLING.fullmatch(name.strip()):
+        plug = match["plugin"].lower() == "plughw"
+        return Hardware(match["card"].strip('"'), int(match["device"] or 0), plug)
+    return Hardware(name) if name.isdecimal() or name in card_ids().values() else None
+
+
+def card_number(card: str) -> int | None:
+    if card.isdecimal():
+        return int(card)
+    return next((number for number, id_ in card_ids().items() if id_.lower() == card.lower()), None)
+
+
+def find_device(name: str, listed: list[str]) -> str | None:
+    """Which of PortAudio's input devices is meant: by card, by its name, or by part of one."""
+    if name in listed:
+        return name
+    if hardware := parse_hardware(name):
+        suffix = f"hw:{card_number(hardware.card)},{hardware.device})"
+        return next((each for each in listed if each.endswith(suffix)), None)
+    partial = [each for each in listed if name.lower() in each.lower()]
+    return partial[0] if len(partial) == 1 else None
+
+
+def hardware_of(listed_name: str) -> Hardware | None:
+    """The card behind one of PortAudio's names, by id where ALSA gives one: numbers change."""
+    match = re.search(r"\((plughw|hw):(\d+),(\d+)\)$", listed_name)
+    if match is None:
+        return None
+    return Hardware(card_ids().get(int(match[2]), match[2]), int(match[3]), match[1] == "plughw")

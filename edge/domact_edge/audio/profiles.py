@@ -1,0 +1,43 @@
+"""Array profiles: which channels of a device are its raw microphones."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import tomli
+
+from domact_edge.errors import DomactError
+
+PROFILES = Path(__file__).parents[1] / "firmware_config" / "arrays"
+
+
+@dataclass(frozen=True)
+class ArrayProfile:
+    channels: int
+    """How many the device has when it delivers its raw microphones."""
+    microphones: list[int]
+    description: str = "the array"
+    card_ids: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if not self.microphones or not all(
+            type(channel) is int and 0 <= channel < self.channels for channel in self.microphones
+        ):
+            raise ValueError(f"microphones must be channels from 0 to {self.channels - 1}")
+
+
+def load_profile(name: str) -> ArrayProfile:
+    """A shipped profile by name, or the user's own TOML file."""
+    shipped = {path.stem: path for path in sorted(PROFILES.glob("*.toml"))}
+    path = shipped.get(name.lower(), Path(name))
+    if not path.is_file():
+        raise DomactError(f"no array {name}; give a TOML file or one of: {', '.join(shipped)}")
+    try:
+        return ArrayProfile(**tomli.loads(path.read_text(encoding="utf-8-sig")))
+    except (ValueError, TypeError) as error:
+        cause = str(error).removeprefix("ArrayProfile.__init__() ")
+        raise DomactError(f"{path} is not an array profile: {cause}; see docs/audio.md") from error
+
+
+def profile_for_card(card_id: str) -> ArrayProfile | None:
+    profiles = (load_profile(path.stem) for path in sorted(PROFILES.glob("*.toml")))
+    return next((profile for profile in profiles if card_id in profile.card_ids), None)

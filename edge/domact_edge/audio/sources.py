@@ -1,0 +1,90 @@
+"""What every source of sound tells the daemon."""
+
+import queue
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+from domact_edge.audio.format import WINDOW_S
+from domact_edge.audio.profiles import ArrayProfile
+from domact_edge.audio.windows import Window
+from domact_edge.clock import Clock, ReplayClock
+from domact_edge.ndarrays import Floats
+
+TICK_S = 0.5
+
+
+@dataclass(frozen=True)
+class Heard:
+    samples: Floats
+    """The window that has just ended: (microphones, WINDOW_SAMPLES)."""
+    profile: ArrayProfile | None = None
+
+
+@dataclass(frozen=True)
+class Opened:
+    microphones: int
+
+
+@dataclass(frozen=True)
+class Dropped:
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Fault:
+    reason: str
+
+
+News = Heard | Opened | Dropped | Fault | None
+"""None is a tick. A source is never silent for longer than TICK_S."""
+
+
+class Source(Protocol):
+    @property
+    def clock(self) -> Clock: ...
+
+    def __iter__(self) -> Iterator[News]: ...
+
+
+class Replay:
+    """Windows at full speed, on a clock that counts their samples."""
+
+    def __init__(
+        self, windows: Iterator[Window], profile: ArrayProfile | None, clock: ReplayClock
+    ) -> None:
+        self._windows, self._profile = windows, profile
+        self.clock = clock
+
+    def __iter__(self) -> Iterator[News]:
+        # Reading a pipe can block for ever, so a thread does it and the loop keeps ticking.
+        read: queue.Queue[Window | Exception | None] = queue.Queue(1)
+        threading.Thread(target=self._read_into, args=[read], daemon=True).start()
+        while True:
+            try:
+                window = read.get(timeout=TICK_S)
+            except queue.Empty:
+                yield None
+                continue
+            if window is None:
+                return
+            if isinstance(window, Exception):
+                raise window
+            self.clock.elapsed_s = window.start_s + WINDOW_S
+            yield heard_in(window, self._profile)
+
+    def _read_into(self, read: "queue.Queue[Window | Exception | None]") -> None:
+        try:
+            for window in self._windows:
+                read.put(window)
+            read.put(None)
+        except Exception as error:
+            read.put(error)
+
+
+def heard_in(window: Window, profile: ArrayProfile | None) -> Heard:
+    """A recording's window, of the channels that are microphones."""
+    if profile is None or profile.channels != len(window.samples):
+        return Heard(window.samples)
+    return Heard(window.samples[profile.microphones], profile)

@@ -1,0 +1,22 @@
+"""`domact-edge`."""
+
+from domact_edge.cli.bench import bench
+from domact_edge.cli.classify import classify
+from domact_edge.cli.run import run
+from domact_edge.cli.runner import new_app, run_app, use_one_thread
+
+app = new_app()
+
+
+@app.callback()
+def about() -> None:
+    """Hear what goes on in a room and publish it over MQTT, keeping no audio."""
+
+
+for command in (run, classify, bench):
+    app.command()(command)
+
+
+def main() -> None:
+    use_one_thread()
+    run_app(app, "domact-edge")

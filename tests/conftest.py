@@ -1,0 +1,78 @@
+import os
+import subprocess
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from rig import BIN, FakeMicrophone, Mosquitto
+
+TEST_DATA = os.environ.get("DOMACT_TEST_DATA")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def apart_from_the_users_own(tmp_path_factory):
+    """No test reads the settings of an installed domact, or writes to its folders."""
+    folder = tmp_path_factory.mktemp("user")
+    (folder / "empty.toml").touch()
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("DOMACT_")]:
+            patch.delenv(name)
+        patch.setenv("DOMACT_CONFIG", str(folder / "empty.toml"))
+        patch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
+        yield
+
+
+@pytest.fixture(scope="session")
+def optional_data():
+    return Path(TEST_DATA).resolve() if TEST_DATA else None
+
+
+@pytest.fixture(scope="session")
+def data(optional_data):
+    return optional_data or pytest.skip("DOMACT_TEST_DATA names no folder of recordings")
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    """Not yet started."""
+    broker = Mosquitto(tmp_path)
+    yield broker
+    broker.stop()
+
+
+@pytest.fixture(scope="session")
+def alsa_plugin(tmp_path_factory):
+    library = tmp_path_factory.mktemp("alsa") / "fake.so"
+    source = Path(__file__).parent / "fake_microphone.c"
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-DPIC", "-o", library, source, "-lasound"], check=True
+    )
+    return library
+
+
+@pytest.fixture
+def microphone(tmp_path, alsa_plugin):
+    return partial(FakeMicrophone, tmp_path, alsa_plugin)
+
+
+@pytest.fixture
+def daemon(tmp_path):
+    """Starts `domact-edge run`. The process's `log` is the file that takes its stderr."""
+    started = []
+
+    def start(device, *arguments, name="mic"):
+        log = tmp_path / f"daemon-{len(started)}.log"
+        command = [BIN / "domact-edge", "run", "--device", name, *map(str, arguments)]
+        with log.open("w") as file:
+            process = subprocess.Popen(
+                command, env=device.environment, stdout=subprocess.DEVNULL, stderr=file
+            )
+        process.log = log
+        started.append(process)
+        return process
+
+    yield start
+    for process in started:
+        process.terminate()
+        process.wait(10)

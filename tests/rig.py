@@ -1,0 +1,147 @@
+"""Real parts for the tests: the commands, a Mosquitto on loopback, and an ALSA device."""
+
+import getpass
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
+
+from domact_edge.audio.demo import synthesize
+
+BIN = Path(sys.executable).parent
+MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
+
+
+def command(program, *arguments, **options):
+    return subprocess.run(
+        [BIN / program, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=600,
+        **options,
+    )
+
+
+def edge(*arguments, **options):
+    return command("domact-edge", *arguments, **options)
+
+
+def json_lines(*arguments, **options):
+    result = edge(*arguments, "--json", **options)
+    assert result.returncode == 0, result.stderr
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def assert_one_line_error(result, *words):
+    assert result.returncode != 0
+    assert len(result.stderr.splitlines()) == 1, result.stderr
+    for word in words:
+        assert word in result.stderr
+
+
+def wait_until(condition, limit_s=60):
+    deadline = time.monotonic() + limit_s
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return result
+
+
+def demo_sound(*scenes, microphones=4, seed=1):
+    """(frames, microphones): a window for each scene named."""
+    rng = np.random.default_rng(seed)
+    return np.concatenate([synthesize(scene, rng, microphones) for scene in scenes])
+
+
+def write(path, samples, rate=16_000, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, samples, rate, **options)
+    return path
+
+
+class Mosquitto:
+    def __init__(self, folder):
+        self.folder, self.process, self.clients = folder, None, []
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            self.port = probe.getsockname()[1]
+        self.url = f"mqtt://127.0.0.1:{self.port}"
+
+    def start(self, settings="allow_anonymous true"):
+        config = self.folder / "mosquitto.conf"
+        config.write_text(f"user {getpass.getuser()}\nlistener {self.port} 127.0.0.1\n{settings}\n")
+        self.process = subprocess.Popen([MOSQUITTO, "-c", config], stderr=subprocess.DEVNULL)
+        wait_until(self._listens)
+        return self
+
+    def _listens(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def subscribe(self, login=None, ca=None):
+        self.clients.append(Subscriber(self.port, login, ca))
+        return self.clients[-1]
+
+    def stop(self):
+        while self.clients:
+            self.clients.pop().client.disconnect()
+        if self.process:
+            self.process.terminate()
+            self.process.wait()
+
+
+class Subscriber:
+    def __init__(self, port, login, ca):
+        self.messages, subscribed = [], []
+        self.client = client = Client(CallbackAPIVersion.VERSION2)
+        if login:
+            client.username_pw_set(*login)
+        if ca:
+            client.tls_set(str(ca))
+        client.on_message = lambda _client, _data, message: self.messages.append(message)
+        client.on_subscribe = lambda *_: subscribed.append(True)
+        client.connect("127.0.0.1", port)
+        client.subscribe("#", qos=1)
+        client.loop_start()
+        wait_until(lambda: subscribed)
+
+    def on(self, topic):
+        """The payloads so far on topics that end so."""
+        texts = [m.payload.decode() for m in self.messages if m.topic.endswith(f"/{topic}")]
+        return [json.loads(text) if text.startswith("{") else text for text in texts]
+
+    def latest(self, topic, key):
+        return payloads[-1][key] if (payloads := self.on(topic)) else None
+
+    def events(self, event_type):
+        return [event for event in self.on("event") if event["event_type"] == event_type]
+
+
+class FakeMicrophone:
+    def __init__(self, folder, plugin, samples, rate=16_000, bits=16, speed=10, name="mic"):
+        self.file = folder / "sound.raw"
+        (np.clip(samples, -1, 0.999) * 2 ** (bits - 1)).astype(f"<i{bits // 8}").tofile(self.file)
+        config = folder / "asound.conf"
+        config.write_text(f"""
+            pcm_type.fake.lib "{plugin}"
+            pcm."{name}" {{
+                type fake file "{self.file}" channels {samples.shape[1]}
+                rate {rate} bits {bits} speed {speed}
+            }}
+            # PortAudio 19.6 aborts if every PCM that it lists works.
+            pcm.unusable {{ type plug slave.pcm missing }}
+        """)
+        self.environment = {**os.environ, "ALSA_CONFIG_PATH": str(config)}
+
+    def marker(self, condition):
+        """Touch it to make the device `unplugged` or `stalled`; unlink it to mend that."""
+        return Path(f"{self.file}.{condition}")

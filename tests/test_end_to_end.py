@@ -1,0 +1,104 @@
+"""From an ALSA device, through PortAudio and the shipped models, to a subscriber on Mosquitto."""
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+
+from domact_edge.audio.windows import loop
+from domact_training.data.clips import read_clips
+from rig import assert_one_line_error, demo_sound, edge, json_lines, wait_until, write
+
+SOUNDS = {
+    "working": "keyboard_typing",
+    "vacuum_cleaner": "vacuum_cleaner",
+    "social_activity": "speech",
+}
+WINDOWS_EACH = 4
+
+
+def real_sound(data):
+    """The first recordings of each sound in fold 4, which the models never trained on."""
+    clips = read_clips(data / "sounds", ["4"])
+    parts = []
+    for sound in SOUNDS.values():
+        for clip in [clip for clip in clips if clip.sound == sound][:WINDOWS_EACH]:
+            parts.append(loop(soundfile.read(clip.file, dtype="float32")[0], 160_000))
+    heard = np.concatenate(parts)[:, None] / 2
+    return heard + np.random.default_rng(0).normal(0, 3e-4, (len(heard), 4))
+
+
+def test_activities_and_clusters_reach_a_subscriber(
+    optional_data, microphone, mosquitto, daemon, tmp_path
+):
+    if optional_data:
+        expected, raw = list(SOUNDS), real_sound(optional_data)
+    else:
+        expected = ["working", "vacuum_cleaner", "cooking"]
+        raw = demo_sound(*np.repeat(expected, WINDOWS_EACH))
+    junk = np.random.default_rng(1).uniform(-0.9, 0.9, (len(raw), 1))
+    device = microphone(np.hstack([junk, raw, junk]), name="ArrayUAC10")
+    heard = mosquitto.start().subscribe()
+
+    process = daemon(
+        device, "--mqtt", mosquitto.url, "--node", "kitchen", "--hop", 10, name="ArrayUAC10"
+    )
+    wait_until(lambda: len(heard.on("window")) >= len(expected) * WINDOWS_EACH, 120)
+    process.terminate()
+    assert process.wait(10) == 0
+    wait_until(lambda: heard.on("status") == ["online", "offline"])
+
+    assert [event["activity"] for event in heard.events("activity_started")] == expected
+    ends = [(event["activity"], event["reason"]) for event in heard.events("activity_ended")]
+    assert ends == list(zip(expected, ["changed", "changed", "shutdown"], strict=True))
+    offline = json_lines("classify", write(tmp_path / "raw.wav", raw))
+    clusters = [window["cluster"] for window in offline]
+    assert [window["cluster"] for window in heard.on("window")][: len(clusters)] == clusters
+    assert len({event["cluster"] for event in heard.events("cluster_changed")}) >= 2
+    assert heard.latest("health", "channels") == 4
+    assert heard.latest("state", "activity") is None
+    late = mosquitto.subscribe()
+    wait_until(lambda: late.on("status") and late.on("state") and late.on("health"))
+    assert not late.on("event") and not late.on("window")
+
+
+@pytest.mark.parametrize(("rate", "bits", "channels"), [(48_000, 32, 8), (44_100, 16, 1)])
+def test_any_device_format(microphone, mosquitto, daemon, rate, bits, channels):
+    sound = soxr.resample(demo_sound("working", microphones=channels), 16_000, rate)
+    heard = mosquitto.start().subscribe()
+    daemon(microphone(sound, rate, bits), "--mqtt", mosquitto.url)
+    wait_until(lambda: heard.on("window"))
+    assert heard.on("window")[0]["activity"] == "working"
+    assert wait_until(lambda: heard.latest("health", "channels")) == channels
+
+
+@pytest.mark.parametrize("condition", ["unplugged", "stalled"])
+def test_a_lost_microphone_is_a_fault_until_it_is_back(microphone, mosquitto, daemon, condition):
+    device = microphone(demo_sound("vacuum_cleaner"))
+    heard = mosquitto.start().subscribe()
+    process = daemon(device, "--mqtt", mosquitto.url)
+    wait_until(lambda: heard.events("activity_started"))
+
+    device.marker(condition).touch()
+    wait_until(lambda: heard.latest("health", "microphone") == "fault")
+    assert heard.events("activity_ended")[0]["reason"] == "fault"
+    assert heard.latest("state", "activity") is None and heard.latest("state", "occupied") is None
+
+    device.marker(condition).unlink()
+    wait_until(lambda: len(heard.events("activity_started")) == 2)
+    assert len(process.log.read_text().splitlines()) < 10
+
+
+def test_a_killed_daemon_leaves_its_will(microphone, mosquitto, daemon):
+    heard = mosquitto.start().subscribe()
+    process = daemon(microphone(demo_sound("absence")), "--mqtt", mosquitto.url)
+    wait_until(lambda: heard.on("status"))
+    process.kill()
+    wait_until(lambda: heard.on("status") == ["online", "offline"])
+
+
+@pytest.mark.parametrize("name", ["hw:7", "plughw:CARD=nothing,DEV=0", "nothing"])
+def test_a_missing_device_is_one_line_that_lists_the_others(microphone, mosquitto, name):
+    device = microphone(demo_sound("absence"))
+    result = edge("run", "--device", name, "--mqtt", mosquitto.url, env=device.environment)
+    assert_one_line_error(result, name, "one of: mic")
