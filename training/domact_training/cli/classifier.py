@@ -21,8 +21,8 @@ def classifier(
     recipe = read_recipe("classifier", preset)
     if epochs:
         recipe.fit["epochs"] = epochs
-    clips = [clip for clip in read_clips(data, options.split(folds)) if clip.activity]
-    if len({clip.activity for clip in clips}) < 2:
+    clips = read_clips(data, options.split(folds))
+    if len({clip.activity for clip in clips} - {""}) < 2:
         raise DomactError(f"{data} has under two labels; give a folder for each, or a manifest")
     out.mkdir(parents=True, exist_ok=True)  # fail before the training, not after it
     save_checkpoint(out, *fit_classifier(FeatureSet(clips, recipe.features, workers), recipe, seed))

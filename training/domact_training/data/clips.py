@@ -10,6 +10,7 @@ from domact_edge.audio.files import find_recordings
 from domact_edge.errors import DomactError
 
 MANIFEST = "manifest.csv"
+SOUND_JOINER = "+"
 COLUMN_ALIASES = {"label": "activity", "path": "file", "filename": "file", "license": "licence"}
 
 
@@ -19,7 +20,7 @@ class Clip:
     activity: str
     """Empty when the clip has no label."""
     sound: str = ""
-    """A finer label, such as `blender` within `cooking`."""
+    """A finer label, such as `blender` within `cooking`; several are joined by `+`."""
     group: str = ""
     """Who or where recorded it."""
     fold: str = ""

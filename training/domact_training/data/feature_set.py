@@ -60,6 +60,10 @@ class FeatureSet:
     def __len__(self) -> int:
         return len(self._rows)
 
+    @property
+    def folds(self) -> list[str]:
+        return sorted({clip.fold for clip in self.clips} - {""})
+
     def take(self, part: str, rows: Iterable[int]) -> Floats:
         """One of PARTS for some rows, stacked."""
         return np.stack([shard[part][row] for shard, row in (self._rows[each] for each in rows)])

@@ -1,22 +1,27 @@
 """Fits an activity classifier."""
 
-import logging
-from dataclasses import asdict, dataclass
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import lightning
+import numpy as np
 import torch
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 
-from domact_edge.errors import DomactError
 from domact_edge.features.planes import Planes
 from domact_training.checkpoints import Checkpoint
+from domact_training.data.augmentation import Augmentation, Augmenter
+from domact_training.data.clips import SOUND_JOINER
 from domact_training.data.feature_set import FeatureSet
 from domact_training.fitting.trainer import new_trainer, shuffled_batches
+from domact_training.models.classifier import Classifier
 from domact_training.recipes import Recipe, build
 
-log = logging.getLogger(__name__)
+UNLABELLED_WEIGHT = 0.3  # how hard sounds of no activity are pushed towards even scores
+
+Batch = tuple[Tensor, Tensor, Tensor]
 
 
 @dataclass(frozen=True)
@@ -25,39 +30,73 @@ class ClassifierFit:
     batch: int = 64
     learning_rate: float = 2e-3
     weight_decay: float = 0.05
+    label_smoothing: float = 0.05
+    mixup: float = 0.0
+    """The alpha of the Beta distribution that blends pairs of examples; 0 is off."""
+    sound_weight: float = 0.0
+    """The weight of a second task: naming the finer `sound` labels."""
+    temperature: float = 1.0
+    """Divides the logits after training. Choose it on held-out groups."""
+    augmentation: dict[str, Any] = field(default_factory=dict)
 
 
 class _Task(lightning.LightningModule):
-    def __init__(self, model: nn.Module, fit: ClassifierFit) -> None:
+    def __init__(self, model: Classifier, sounds: int, fit: ClassifierFit) -> None:
         super().__init__()
         self.model, self.fit = model, fit
+        self.sound_head = nn.Linear(model.head.in_features, sounds)
 
-    def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
-        planes, targets = batch
-        loss = nn.functional.cross_entropy(self.model(planes)[0], targets, label_smoothing=0.05)
+    def training_step(self, batch: Batch) -> Tensor:
+        if self.fit.mixup:
+            share = float(torch.distributions.Beta(self.fit.mixup, self.fit.mixup).sample())
+            planes, activities, sounds = (each.lerp(each.roll(1, 0), share) for each in batch)
+        else:
+            planes, activities, sounds = batch
+        logits, embedding = self.model(planes)
+        loss = nn.functional.cross_entropy(logits, activities)
+        loss += self.fit.sound_weight * nn.functional.cross_entropy(
+            self.sound_head(embedding), sounds
+        )
         self.log("loss", loss, on_step=False, on_epoch=True, prog_bar=True)
         return loss
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         fit = self.fit
-        optimizer = torch.optim.AdamW(self.parameters(), weight_decay=fit.weight_decay)
-        steps = int(self.trainer.estimated_stepping_batches)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, fit.learning_rate, steps)
+        optimizer = torch.optim.AdamW(self.parameters(), weight_decay=fit.weight_decay, fused=True)
+        steps = max(int(self.trainer.estimated_stepping_batches), 20)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(
+            optimizer, fit.learning_rate, steps, pct_start=0.15
+        )
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+
+def _shares(names_by_row: Sequence[list[str]]) -> tuple[list[str], Tensor]:
+    """All the names, and for each row an equal share on its own; zeros where it has none."""
+    names = sorted({name for row in names_by_row for name in row} - {""})
+    marks = np.array([[name in row for name in names] for row in names_by_row], np.float32)
+    return names, torch.from_numpy(marks / marks.sum(axis=1, keepdims=True).clip(1))
 
 
 def fit_classifier(data: FeatureSet, recipe: Recipe, seed: int) -> tuple[Checkpoint, nn.Module]:
     lightning.seed_everything(seed, verbose=False)
     fit = build(ClassifierFit, recipe.fit)
-    labels = sorted({clip.activity for clip in data.clips})
-    folds = sorted({clip.fold for clip in data.clips} - {""})
-    checkpoint = Checkpoint("classifier", data.config, recipe.network, asdict(fit), folds, labels)
-    model = checkpoint.new_model()
-    planes = Planes(data.config.scattering)
-    targets = torch.tensor([labels.index(clip.activity) for clip in data.clips])
+    labels, activities = _shares([[clip.activity] for clip in data.clips])
+    labelled = activities.sum(dim=1, keepdim=True)
+    evenness = labelled * fit.label_smoothing + (1 - labelled) * UNLABELLED_WEIGHT
+    activities = activities * (1 - fit.label_smoothing) + evenness / len(labels)
+    _, sounds = _shares([(clip.sound or clip.activity).split(SOUND_JOINER) for clip in data.clips])
+    checkpoint = Checkpoint(
+        "classifier", data.config, recipe.network, asdict(fit), data.folds, labels
+    )
+    model = Classifier(recipe.network, data.config.scattering, len(labels))
+    augment = Augmenter(build(Augmentation, fit.augmentation), Planes(data.config.scattering), seed)
 
-    def make(rows: list[int]) -> tuple[Tensor, Tensor]:
-        return torch.from_numpy(planes(data.take("s1", rows), data.take("s2", rows))), targets[rows]
+    def make(rows: list[int]) -> Batch:
+        planes = augment(data.take("s1", rows), data.take("s2", rows))
+        return torch.from_numpy(planes), activities[rows], sounds[rows]
 
-    new_trainer(fit.epochs).fit(_Task(model, fit), shuffled_batches(len(data), fit.batch, make))
+    batches = shuffled_batches(len(data), fit.batch, make)
+    new_trainer(fit.epochs).fit(_Task(model, sounds.shape[1], fit), batches)
+    for parameter in model.head.parameters():
+        parameter.data /= fit.temperature
     return checkpoint, model.eval()

@@ -19,6 +19,7 @@ from domact_training.models import ccan
 from domact_training.recipes import Recipe, build
 
 STANDARDISING_ROWS = 4_000
+KERNEL_WIDTH = 1.0  # in units of the typical distance from a window to its centre
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +55,7 @@ class _Task(lightning.LightningModule):
         capsules = self.model.capsules(image)
         loss = nn.functional.mse_loss(self.model.reconstruct(capsules), image)
         if self.target is not None:
-            assignments = ccan.soft_assignments(ccan.lengths(capsules), self.model.centres)
+            assignments = self.model.assign(ccan.lengths(capsules))
             loss = loss + self.fit.alpha * ccan.clustering_loss(self.target[rows], assignments)
         self.log("loss", loss, on_step=False, on_epoch=True, prog_bar=True)
         return loss
@@ -77,6 +78,11 @@ class _Task(lightning.LightningModule):
         _, embeddings = infer(self.model, self.images, len(self.data))
         k_means = KMeans(len(self.model.centres), n_init=20).fit(embeddings.numpy())
         self.model.centres.data.copy_(torch.from_numpy(k_means.cluster_centers_))
+        # Capsule lengths differ by far less than the kernel's width of 1. Unscaled, every soft
+        # assignment is nearly even, and the joint loss drifts until a few clusters hold everything.
+        self.model.scale.fill_(
+            1 / (KERNEL_WIDTH * (k_means.inertia_ / len(embeddings)) ** 0.5 + 1e-6)
+        )
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(self.parameters(), self.fit.learning_rate)
@@ -85,8 +91,7 @@ class _Task(lightning.LightningModule):
 def fit_clusters(data: FeatureSet, recipe: Recipe, seed: int) -> tuple[Checkpoint, nn.Module]:
     lightning.seed_everything(seed, verbose=False)
     fit = build(ClustersFit, recipe.fit)
-    folds = sorted({clip.fold for clip in data.clips} - {""})
-    checkpoint = Checkpoint("clusters", data.config, recipe.network, asdict(fit), folds)
+    checkpoint = Checkpoint("clusters", data.config, recipe.network, asdict(fit), data.folds)
     model = checkpoint.new_model()
     assert isinstance(model, ccan.Ccan)
     if len(data) < len(model.centres):

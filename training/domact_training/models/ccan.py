@@ -66,6 +66,7 @@ def clustering_loss(target: Tensor, assignments: Tensor) -> Tensor:
 class Ccan(nn.Module):
     mean: Tensor
     deviation: Tensor
+    scale: Tensor
 
     def __init__(self, config: CcanConfig, shape: tuple[int, ...]) -> None:
         """`shape` is that of one input: (channels, coefficients, steps)."""
@@ -75,6 +76,7 @@ class Ccan(nn.Module):
         self.config, self.shape = config, shape
         self.register_buffer("mean", torch.zeros(*shape[:2], 1))
         self.register_buffer("deviation", torch.ones(shape[0], 1, 1))
+        self.register_buffer("scale", torch.ones(()))
         layers: list[nn.Module] = []
         channels = shape[0]
         for outputs, stride in zip(config.convolutions, STRIDES, strict=True):
@@ -115,7 +117,10 @@ class Ccan(nn.Module):
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         """Soft cluster assignments and the embedding."""
         embedding = lengths(self.capsules(self.standardise(image)))
-        return soft_assignments(embedding, self.centres), embedding
+        return self.assign(embedding), embedding
+
+    def assign(self, embedding: Tensor) -> Tensor:
+        return soft_assignments(embedding * self.scale, self.centres * self.scale)
 
 
 def lengths(capsules: Tensor) -> Tensor:

@@ -7,15 +7,21 @@ from typing import TypeVar
 
 import numpy as np
 import soxr
+from scipy.signal import butter, sosfilt
 
+from domact_edge.activities import ABSENCE
 from domact_edge.audio.files import open_recording
 from domact_edge.audio.format import SAMPLE_RATE_HZ
 from domact_edge.errors import DomactError
 from domact_edge.ndarrays import Floats
 from domact_training.data.clips import Clip
+from domact_training.simulation.habits import NOBODY_NEEDED, PROMINENCE
 
 LONGEST_S = 300  # of a longer recording, the start is used
 LOUDNESS_FRAME = SAMPLE_RATE_HZ // 10
+STEADY_POWER_RATIO = 6.0
+ENOUGH_GROUPS = 9
+RUMBLE_FILTER = butter(2, 45, "highpass", fs=SAMPLE_RATE_HZ, output="sos")
 
 Item = TypeVar("Item")
 
@@ -27,9 +33,21 @@ def pick(rng: np.random.Generator, items: Sequence[Item], weights: Sequence[floa
 
 def loudness(sound: Floats) -> float:
     """RMS of the louder quarter of the sound, so that pauses do not count."""
-    frames = np.resize(sound, (max(1, len(sound) // LOUDNESS_FRAME), LOUDNESS_FRAME))
-    power = np.sort(np.einsum("ij,ij->i", frames, frames)) / LOUDNESS_FRAME
+    power = np.sort(_frame_powers(sound))
     return float(np.sqrt(power[len(power) * 3 // 4 :].mean())) + 1e-9
+
+
+def is_steady(sound: Floats) -> bool:
+    """Whether it is a drone, such as a motor or running water, and not a run of events."""
+    quiet, loud = np.quantile(_frame_powers(sound), [0.2, 0.9])
+    return bool(loud < STEADY_POWER_RATIO * quiet)
+
+
+def _frame_powers(sound: Floats) -> Floats:
+    count = max(1, len(sound) // LOUDNESS_FRAME)
+    frames = sound[: count * LOUDNESS_FRAME].reshape(count, -1)
+    powers: Floats = np.einsum("ij,ij->i", frames, frames) / frames.shape[1]
+    return powers
 
 
 @lru_cache(maxsize=2_000)
@@ -40,7 +58,8 @@ def load(file: Path) -> Floats:
         sound: Floats = soxr.resample(channels.mean(axis=1), recording.samplerate, SAMPLE_RATE_HZ)
     if len(sound) < LOUDNESS_FRAME or not np.isfinite(sound).all():
         raise DomactError(f"{file} is under 0.1 s long or damaged; remove it from the sounds")
-    sound -= sound.mean()
+    # Rumble that no small microphone hears would otherwise set the loudness.
+    sound = sosfilt(RUMBLE_FILTER, sound - sound.mean()).astype(np.float32)
     return sound / np.float32(loudness(sound))
 
 
@@ -50,16 +69,24 @@ class Library:
     def __init__(self, clips: Sequence[Clip]) -> None:
         self._clips: dict[str, dict[str, dict[str, list[Clip]]]] = {}
         for clip in clips:
-            groups = self._clips.setdefault(clip.activity, {}).setdefault(clip.sound, {})
+            activity = clip.activity or (ABSENCE if clip.sound in NOBODY_NEEDED else "")
+            groups = self._clips.setdefault(activity, {}).setdefault(clip.sound, {})
             groups.setdefault(clip.group or str(clip.file), []).append(clip)
-        self.activities = sorted(set(self._clips) - {""})
+        self.activities = sorted(self._clips)
 
     def __contains__(self, activity: str) -> bool:
         return activity in self._clips
 
+    def has(self, activity: str, sound: str) -> bool:
+        return sound in self._clips[activity]
+
     def draw(self, rng: np.random.Generator, activity: str, sound: str | None = None) -> Clip:
-        """A sound counts by the root of its number of groups, and each of its groups once."""
+        """A sound from few groups is drawn less, and within a sound each group counts once."""
         sounds = self._clips[activity]
         if sound is None:
-            sound = pick(rng, list(sounds), [len(groups) ** 0.5 for groups in sounds.values()])
+            weights = [
+                PROMINENCE.get(name, 1) * min(len(groups), ENOUGH_GROUPS) ** 0.5
+                for name, groups in sounds.items()
+            ]
+            sound = pick(rng, list(sounds), weights)
         return pick(rng, pick(rng, list(sounds[sound].values())))

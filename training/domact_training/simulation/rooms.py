@@ -9,7 +9,7 @@ from domact_edge.ndarrays import Doubles, Floats
 RESPONSE_SAMPLES = 12_000
 IMAGE_ORDER = 7  # complete for the first EARLY_SAMPLES; noise stands in for the dense tail
 EARLY_SAMPLES = 720
-PLACES = 6
+PLACES = 4
 
 
 def random_room(rng: np.random.Generator, microphones: int) -> Floats:

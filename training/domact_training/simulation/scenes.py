@@ -1,43 +1,76 @@
-"""One scene: an activity's sounds, one after another, in a room with a noise floor."""
+"""One scene: an activity in a room, with whatever else goes on there, as microphones hear it."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.fft
 
 from domact_edge.activities import ABSENCE
-from domact_edge.audio.format import SAMPLE_RATE_HZ, WINDOW_SAMPLES
+from domact_edge.features.scattering import Spectrum
 from domact_edge.ndarrays import Floats
-from domact_training.simulation.library import Library, load, pick
+from domact_training.simulation import spectra
+from domact_training.simulation.habits import HABITS, OUTDOORS, TALK, TV, Habit
+from domact_training.simulation.library import Library
+from domact_training.simulation.recorder import noise_floor, record
+from domact_training.simulation.spectra import amplitude
+from domact_training.simulation.tracks import perform
 
-LENGTH = 172_800
-
-
-def _track(rng: np.random.Generator, library: Library, activity: str) -> Floats:
-    track, at = np.zeros(LENGTH, np.float32), 0
-    pause_s = rng.uniform(0, 1.5) * (activity not in (ABSENCE, "watching_tv", "vacuum_cleaner"))
-    while at < LENGTH:
-        sound = load(library.draw(rng, activity).file)
-        sound = sound[rng.integers(max(1, len(sound) - 6 * SAMPLE_RATE_HZ)) :][: LENGTH - at]
-        track[at : at + len(sound)] = sound * 10 ** (rng.normal(0, 3) / 20)
-        at += len(sound) + int(rng.exponential(pause_s) * SAMPLE_RATE_HZ)
-    return track
+QUIET = "quiet"
+DRY_SHARE, CLOSE_SHARE = 0.22, 0.18
 
 
-def render(
-    rng: np.random.Generator, library: Library, activity: str, room: Floats
-) -> tuple[Floats, str]:
-    """(microphones, WINDOW_SAMPLES) in full-scale units, and the main sound."""
-    hertz = np.fft.rfftfreq(LENGTH, 1 / SAMPLE_RATE_HZ).astype(np.float32) + 1e-3
-    track = _track(rng, library, activity)
-    if activity == "watching_tv" and "social_activity" in library and rng.random() < 0.8:
-        track = track * rng.uniform(0, 0.5) + _track(rng, library, "social_activity")
-        track /= np.sqrt(np.convolve(track**2, np.ones(400) / 400, "same") + 0.1) ** 0.5
-    spectrum = scipy.fft.rfft(track)
-    if activity == "watching_tv":
-        spectrum /= np.sqrt(1 + (rng.uniform(80, 300) / hertz) ** 4)
-    heard = scipy.fft.irfft(spectrum * scipy.fft.rfft(pick(rng, list(room)), LENGTH))
-    white = rng.standard_normal(heard.shape, np.float32)
-    rumble = scipy.fft.irfft(scipy.fft.rfft(white) / (hertz + 50) ** rng.uniform(0.5, 1.5))
-    noise = rumble / rumble.std() + white * 10 ** (rng.uniform(-25, 0) / 20)
-    snr_db = rng.uniform(-10, 20) if activity == ABSENCE else rng.uniform(5, 35)
-    scene = (heard + noise * 10 ** (-snr_db / 20))[:, -WINDOW_SAMPLES:]
-    return scene * 10 ** (rng.uniform(-30, -3) / 20) / np.abs(scene).max(), ""
+@dataclass(frozen=True)
+class Scene:
+    samples: Floats
+    """(microphones, WINDOW_SAMPLES) in full-scale units."""
+    sounds: list[str]
+    """The finer labels of what the activity is made of."""
+
+
+class Stage:
+    """A room, and the sounds that can be played in it."""
+
+    def __init__(self, rng: np.random.Generator, library: Library, responses: Floats) -> None:
+        self._rng, self._library = rng, library
+        self._places: Spectrum = scipy.fft.rfft(responses, spectra.TRACK_SAMPLES)
+
+    def render(self, activity: str) -> Scene:
+        rng, library = self._rng, self._library
+        habit = HABITS.get(activity, Habit())
+        floor = noise_floor(rng, self._places.shape[1])
+        if activity == ABSENCE and rng.random() < 0.12:
+            return Scene(record(rng, floor), [QUIET])
+        distance = rng.random()
+        dry = distance < DRY_SHARE
+        room_share = (
+            0 if dry else rng.uniform(0.1, 0.5) if distance < DRY_SHARE + CLOSE_SHARE else 1
+        )
+        heard, sounds = self._play(activity, room_share)
+        over_floor_db = rng.uniform(*habit.over_floor_db)
+        if dry:  # a recording as it is, with little but its own noise
+            over_floor_db += rng.uniform(5, 30)
+        elif sounds[0] in OUTDOORS:
+            over_floor_db = min(over_floor_db, rng.uniform(*habit.over_floor_db))
+        heard += floor * amplitude(-over_floor_db)
+        if ABSENCE in library and rng.random() < (0.1 if dry else 0.45):
+            level_db = min(rng.uniform(-8, 12) - over_floor_db, rng.uniform(-14, -6))
+            heard += self._play(ABSENCE, 1)[0] * amplitude(level_db)
+        voices = TV if rng.random() < 0.7 else TALK
+        if voices in library and rng.random() < habit.voices_behind:
+            heard += self._play(voices, 1)[0] * amplitude(rng.uniform(-14, 3))
+        return Scene(record(rng, heard), sounds)
+
+    def _play(self, activity: str, room_share: float) -> tuple[Spectrum, list[str]]:
+        rng = self._rng
+        performance = perform(rng, self._library, activity)
+        heard = np.zeros(self._places.shape[1:], np.complex64)
+        for track in performance.tracks:
+            place = self._places[rng.integers(len(self._places))]
+            path = place * np.float32(room_share) + np.float32(np.sqrt(1 - room_share**2))
+            heard += scipy.fft.rfft(track) * path
+        if activity == TV:  # through a small loudspeaker
+            heard *= spectra.high_pass(rng.uniform(90, 320), int(rng.integers(2, 4)))
+        elif performance.sounds[0] in OUTDOORS and room_share == 1 and rng.random() < 0.5:
+            heard *= spectra.low_pass(rng.uniform(500, 4_000), 1)  # through a window
+        heard *= spectra.colouring(rng, rng.uniform(0, 2.5))
+        return heard, performance.sounds

@@ -9,16 +9,17 @@ from urllib.parse import quote
 import numpy as np
 import soundfile
 
+from domact_edge.activities import ABSENCE
 from domact_edge.audio.format import SAMPLE_RATE_HZ
 from domact_edge.errors import DomactError
-from domact_training.data.clips import Clip, write_manifest
+from domact_training.data.clips import SOUND_JOINER, Clip, write_manifest
 from domact_training.parallel import map_in_parallel
 from domact_training.simulation.library import Library
 from domact_training.simulation.rooms import random_room
-from domact_training.simulation.scenes import render
+from domact_training.simulation.scenes import Stage
 
-SCENES_PER_ROOM = 18
-ROOMS_PER_JOB = 10
+SCENES_PER_ROOM = 12
+ROOMS_PER_JOB = 20
 
 
 @dataclass(frozen=True)
@@ -58,16 +59,24 @@ def simulate(
 
 def _write_scenes(out: Path, microphones: Sequence[int], seed: int, job: _Job) -> list[Clip]:
     written = []
+    # An empty home has the most different sounds, so absence gets two turns.
+    turns = job.library.activities + [ABSENCE] * (ABSENCE in job.library)
     for start in range(0, len(job.numbers), SCENES_PER_ROOM):
         numbers = job.numbers[start : start + SCENES_PER_ROOM]
         rng = np.random.default_rng([seed, numbers[0]])
-        room = random_room(rng, rng.choice(microphones))
+        stage = Stage(rng, job.library, random_room(rng, rng.choice(microphones)))
         for number in numbers:
-            activity = job.library.activities[number % len(job.library.activities)]
-            samples, sound = render(rng, job.library, activity, room)
-            folder = out / quote(activity, safe="").replace(".", "%2E")  # a label is not a path
+            activity = turns[number % len(turns)]
+            scene = stage.render(activity)
+            folder = out / _folder_name(activity)
             folder.mkdir(parents=True, exist_ok=True)
             file = folder / f"{number:06d}.flac"
-            soundfile.write(file, samples.T, SAMPLE_RATE_HZ, "PCM_16", compression_level=0)
+            soundfile.write(file, scene.samples.T, SAMPLE_RATE_HZ, "PCM_16", compression_level=0)
+            sound = SOUND_JOINER.join(sorted(set(scene.sounds)))
             written.append(Clip(file, activity, sound, f"room-{numbers[0]}", job.fold))
     return written
+
+
+def _folder_name(activity: str) -> str:
+    """A label is the user's text, and must not act as a path."""
+    return quote(activity, safe="").replace(".", "%2E") or "unlabelled"

@@ -1,0 +1,51 @@
+"""Changes made to features as they are batched. They cost far less than simulating a new scene."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from domact_edge.features.planes import Planes
+from domact_edge.ndarrays import Floats
+
+COLOURING_TERMS = 6
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    colouring_db: float = 0.0
+    """Standard deviation of a smooth random frequency response."""
+    shift_bands: int = 0
+    masked_bands: int = 0
+    frames: int = 0
+    """Train on a random stretch this long; 0 takes the whole window."""
+
+
+class Augmenter:
+    def __init__(self, settings: Augmentation, planes: Planes, seed: int) -> None:
+        self._settings, self._planes = settings, planes
+        self._rng = np.random.default_rng(seed)
+        self._parent = np.concatenate([np.arange(count) for count in planes.parents])
+        terms = np.arange(1, COLOURING_TERMS + 1)[:, None]
+        curves = np.cos(np.pi * terms * np.linspace(0, 1, planes.bands)) / np.sqrt(terms)
+        self._curves = curves / np.sqrt((curves**2).sum(axis=0).mean())
+
+    def __call__(self, s1: Floats, s2: Floats) -> Floats:
+        """A batch of scattering, which this overwrites, to a batch of planes."""
+        rng, settings = self._rng, self._settings
+        decibels = rng.normal(0, settings.colouring_db, (len(s1), COLOURING_TERMS)) @ self._curves
+        gain = (10 ** (decibels / 20)).astype(np.float32)[..., None]
+        s1 *= gain
+        s2 *= gain[:, self._parent]
+        planes = self._planes(s1, s2)
+        bands, frames = planes.shape[-2:]
+        length = min(settings.frames or frames, frames)
+        changed = np.empty((*planes.shape[:-1], length), np.float32)
+        for source, target in zip(planes, changed, strict=True):
+            shift = rng.integers(-settings.shift_bands, settings.shift_bands + 1)
+            start = rng.integers(frames - length + 1)
+            rows = (np.arange(bands) + shift).clip(0, bands - 1)
+            target[:] = source[:, rows, start : start + length]
+            width = rng.integers(settings.masked_bands + 1)
+            top = rng.integers(bands - width + 1)
+            target[:, top : top + width] = 0
+        return changed

@@ -1,0 +1,56 @@
+"""A small CNN over all the planes at once, so that S1 and S2 of one band meet in the first layer."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from domact_edge.features.planes import Planes
+
+
+@dataclass(frozen=True)
+class PlaneNetConfig:
+    widths: tuple[int, ...] = (32, 48, 96)
+    """Each stage halves both axes."""
+    depths: tuple[int, ...] = (1, 2, 2)
+    spectrum: int = 192
+    """The width of the layer that spans all frequencies."""
+    embedding: int = 128
+    dropout: float = 0.2
+
+
+def _layer(inputs: int, outputs: int, kernel: tuple[int, int], stride: int, pad: int) -> nn.Module:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, pad, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class PlaneNet(nn.Module):
+    """(batch, planes, bands, frames) to an embedding."""
+
+    def __init__(self, config: PlaneNetConfig, planes: Planes) -> None:
+        super().__init__()
+        layers = []
+        channels, bands = planes.count, planes.bands
+        for width, depth in zip(config.widths, config.depths, strict=True):
+            layers.append(_layer(channels, width, (3, 3), 2, 1))
+            layers += [_layer(width, width, (3, 3), 1, 1) for _ in range(depth - 1)]
+            channels, bands = width, math.ceil(bands / 2)
+        self.convolutions = nn.Sequential(
+            *layers, _layer(channels, config.spectrum, (bands, 1), 1, 0)
+        )
+        self.width = config.embedding
+        self.dense = nn.Sequential(
+            nn.Dropout(config.dropout),
+            nn.Linear(2 * config.spectrum, config.embedding, bias=False),
+            nn.BatchNorm1d(config.embedding),
+            nn.ReLU(),
+        )
+
+    def forward(self, planes: Tensor) -> Tensor:
+        if self.training:
+            planes = planes.contiguous(memory_format=torch.channels_last)
+        frames = self.convolutions(planes)[:, :, 0]
+        # The mean hears what goes on all the time, and the maximum what happened once.
+        embedding: Tensor = self.dense(torch.cat([frames.mean(dim=2), frames.amax(dim=2)], dim=1))
+        return embedding
