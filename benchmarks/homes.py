@@ -43,7 +43,7 @@ def report_clusters(by_home):
     scores = {"CCAN": [], "k-means on MFCCs": [], "k-means on standardised MFCCs": []}
     for windows in by_home:
         frames = (mfcc(next(read_windows(Path(each["file"]))).samples.mean(0)) for each in windows)
-        summary = np.array([np.concatenate([each.mean(1), each.std(1)]) for each in frames])
+        summary = np.array([np.concatenate([each.mean(1), each.std(1)]) for each in frames], float)
         k_means = KMeans(9, n_init=10, random_state=0).fit_predict
         found = column(windows, "model_cluster"), k_means(summary), k_means(scale(summary))
         labels = truth(windows)

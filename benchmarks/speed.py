@@ -6,16 +6,18 @@ One run, one thread. The contenders take turns, so that a busy machine slows the
 import argparse
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from kymatio.scattering1d.frontend.numpy_frontend import ScatteringNumPy1D
 from threadpoolctl import threadpool_limits
 
+from commands import edge
 from domact_edge.audio.files import read_windows
 from domact_edge.audio.sources import Heard
+from domact_edge.home.home import Home
 from domact_edge.listener import Listener
-from domact_edge.models.analyser import Analyser
-from domact_edge.models.bundle import STARTER, Bundle
+from domact_edge.models.bundle import STARTER
 from yamnet import Yamnet
 
 
@@ -38,8 +40,11 @@ def main():
     threadpool_limits(1)
     files = sorted(args.homes.glob("home-1/test/*/*.flac"))[::2]
     windows = [next(read_windows(file)).samples for file in files]
-    analyser = Analyser(Bundle(args.model))
-    listener, yamnet = Listener(analyser), Yamnet(args.yamnet)
+    with TemporaryDirectory() as folder:  # so that a window has all its work to do
+        for verb in ("teach", "discover"):
+            edge(verb, args.homes / "home-1/teach", "--state-dir", folder, "--model", args.model)
+        home = Home(Path(folder), args.model, writable=False)
+    analyser, listener, yamnet = home.analyser, Listener(home), Yamnet(args.yamnet)
     contenders = {
         "YAMNet, 1 microphone": lambda samples: yamnet.frames(samples[0]),
         "domact, 4 microphones": lambda samples: listener.read(Heard(samples)),

@@ -1,8 +1,8 @@
 """A stand-in for a stranger's home: real recordings as they are, with no simulated room.
 
 It scores all of fold 4, whose recordists training never hears, and all of one set that training
-leaves out. A recording counts once. Recall is averaged over the sounds of an activity, each set's
-apart, and then over the activities.
+leaves out. A recording counts once, if it lasts a second.
+Recall is averaged over the sounds of an activity, each set's apart, and then over the activities.
 """
 
 import argparse
@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
+import soundfile
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -72,7 +73,7 @@ def main():
     parser.add_argument("--confusions", action="store_true")
     args = parser.parse_args()
     everything = read_clips(args.sounds)
-    labelled = [clip for clip in everything if clip.activity]
+    labelled = [c for c in everything if c.activity and soundfile.info(c.file).duration >= 1]
     clips = [clip for clip in labelled if clip.fold == TEST_FOLD or clip.dataset == UNSEEN_SET]
     answers = [[each["activity"] for each in some] for some in domact_windows(clips, args.model)]
     print(len(clips), "recordings")
@@ -85,9 +86,10 @@ def main():
     ]
     print(f"   pets and alarms taken for an activity with confidence: {sum(fooled)}/{len(fooled)}")
     if args.yamnet:
-        yamnet = Yamnet(args.yamnet, embeddings=True)
+        yamnet = Yamnet(args.yamnet)
         mapped = [[yamnet.mapped_activity(x) for x in windows_of(clip)] for clip in clips]
         report("YAMNet, labels mapped", clips, mapped, args.confusions)
+        yamnet = Yamnet(args.yamnet, embeddings=True)
         training = sorted(set(labelled) - set(clips), key=lambda clip: clip.file)
         report(
             "YAMNet, trained head",

@@ -1,9 +1,10 @@
-"""The peer: YAMNet on one microphone, in frames of 15,600 samples without overlap, as in Frigate."""
+"""The peer: YAMNet on one microphone, 15,600 samples at a time with no overlap, as in Frigate."""
 
 import csv
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.schema_py_generated import Model
 
 FRAME = 15_600
 EMBEDDING_TENSOR = 115
@@ -27,12 +28,11 @@ CLASSES = {
 
 class Yamnet:
     def __init__(self, folder, embeddings=False):
-        """`folder` holds yamnet.tflite and class_map.csv. Keeping embeddings makes it slower."""
-        self._model = Interpreter(
-            str(folder / "yamnet.tflite"),
-            num_threads=1,
-            experimental_preserve_all_tensors=embeddings,
-        )
+        """`folder` holds yamnet.tflite and class_map.csv. It gives scores, or else embeddings."""
+        content = bytearray((folder / "yamnet.tflite").read_bytes())
+        if embeddings:  # inner tensors cannot be read, so make this one the graph's output
+            Model.GetRootAs(content).Subgraphs(0).OutputsAsNumpy()[0] = EMBEDDING_TENSOR
+        self._model = Interpreter(model_content=bytes(content), num_threads=1)
         self._model.allocate_tensors()
         self._input = self._model.get_input_details()[0]["index"]
         self._output = self._model.get_output_details()[0]["index"]
@@ -43,13 +43,12 @@ class Yamnet:
             for activity, classes in CLASSES.items()
         }
 
-    def frames(self, samples, tensor=None):
-        """The scores of each frame, or another tensor."""
+    def frames(self, samples):
         outputs = []
         for frame in samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME):
             self._model.set_tensor(self._input, frame)
             self._model.invoke()
-            outputs.append(self._model.get_tensor(tensor or self._output).ravel())
+            outputs.append(self._model.get_tensor(self._output).ravel())
         return np.array(outputs)
 
     def mapped_activity(self, samples):
@@ -59,5 +58,5 @@ class Yamnet:
     def embedding(self, samples):
         """Of the sound as it is, and of the same at a fixed level."""
         levelled = samples * np.float32(0.05 / (samples.std() + 1e-9))
-        both = [self.frames(each, EMBEDDING_TENSOR).mean(axis=0) for each in (samples, levelled)]
+        both = [self.frames(each).mean(axis=0) for each in (samples, levelled)]
         return np.concatenate(both)

@@ -23,6 +23,13 @@ def apart_from_the_users_own(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Each test has a home of its own."""
+    monkeypatch.setenv("DOMACT_STATE_DIR", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
 @pytest.fixture(scope="session")
 def optional_data():
     return Path(TEST_DATA).resolve() if TEST_DATA else None

@@ -11,13 +11,16 @@ import time
 from pathlib import Path
 
 import numpy as np
+import onnx
 import soundfile
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from domact_edge.audio.demo import synthesize
+from domact_edge.models.bundle import STARTER, checksum
 
 BIN = Path(sys.executable).parent
+SQUARE_MM = [[22.5, 22.5], [-22.5, 22.5], [-22.5, -22.5], [22.5, -22.5]]
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
 
 
@@ -145,3 +148,46 @@ class FakeMicrophone:
     def marker(self, condition):
         """Touch it to make the device `unplugged` or `stalled`; unlink it to mend that."""
         return Path(f"{self.file}.{condition}")
+
+
+def piano(windows, seed=0):
+    """A sound that is none of the nine activities: (frames, 4)."""
+    rng = np.random.default_rng(seed)
+    seconds = np.arange(8_000) / 16_000
+    notes = 220 * 2 ** (rng.integers(24, size=(20 * windows, 1, 1)) / 12)
+    partials = np.arange(1, 6)[:, None]
+    struck = (
+        np.sin(2 * np.pi * notes * partials * seconds) * np.exp(-5 * partials * seconds) / partials
+    )
+    return 0.1 * struck.sum(axis=1).reshape(-1, 1) + rng.normal(0, 5e-4, (160_000 * windows, 4))
+
+
+def from_direction(scene, degrees, windows, seed=0, positions_mm=SQUARE_MM):
+    """A scene as a plane wave that reaches an array."""
+    sound = demo_sound(*[scene] * windows, microphones=1, seed=seed)
+    towards = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    lead_s = np.array(positions_mm) @ towards / 343_000
+    turn = np.exp(2j * np.pi * np.fft.rfftfreq(len(sound), 1 / 16_000)[:, None] * lead_s)
+    heard = np.fft.irfft(np.fft.rfft(sound, axis=0) * turn, axis=0)
+    return heard + np.random.default_rng(seed).normal(0, 3e-4, heard.shape)
+
+
+def other_weights(folder):
+    """The starter, with the numbers of its embeddings in reverse order."""
+    shutil.copytree(STARTER, folder)
+    manifest = json.loads((folder / "manifest.json").read_text())
+    for name in manifest["checksums"]:
+        model = onnx.load(folder / name)
+        (output,) = [each for each in model.graph.output if each.name == "embedding"]
+        for node in model.graph.node:
+            for names in (node.input, node.output):
+                names[:] = ["forwards" if each == "embedding" else each for each in names]
+        order = np.arange(output.type.tensor_type.shape.dim[1].dim_value)[::-1]
+        model.graph.initializer.append(onnx.numpy_helper.from_array(order, "order"))
+        model.graph.node.append(
+            onnx.helper.make_node("Gather", ["forwards", "order"], ["embedding"], axis=1)
+        )
+        onnx.save(model, folder / name)
+        manifest["checksums"][name] = checksum((folder / name).read_bytes())
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    return folder

@@ -89,7 +89,7 @@ def test_unusable_audio(tmp_path, samples, cause):
         ("run --demo --hop nan", "--hop"),
         ("run --demo --devise x", "--device"),
         ("run --demo --input a.wav", "only one"),
-        ("run --demo --node a/#", "node name"),
+        ("run --demo --node a/#", "--node"),
         ("run --demo --array nope", "respeaker-usb"),
         ("run --demo --model /no/such", "not a bundle"),
         ("run --demo --config /no/such.toml", "No such file"),

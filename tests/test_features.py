@@ -18,7 +18,7 @@ from reference_scattering import reference_scattering
 from rig import demo_sound
 
 SHIPPED = ScatteringConfig()
-PAPER = ScatteringConfig(averaging_samples=4096, hop_samples=4096)
+PAPER = ScatteringConfig(highest_modulation_hz=128, averaging_samples=4096, hop_samples=4096)
 
 
 def error(found, expected):
@@ -116,7 +116,7 @@ def test_mfcc_matches_librosa(scene):
 
 
 def test_pooling():
-    assert pool(np.array([[1, 3, 5, 5]], np.float32), 2).tolist() == [[[2, 5]], [[1, 0]]]
+    assert pool(np.array([[1, 3, 5, 5]], np.float32), 2).tolist() == [[[2, 5]], [[1, 0]], [[2, 1]]]
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -25,13 +25,13 @@ def test_events_wait_for_the_broker_and_arrive_in_order(mosquitto):
     mosquitto.start(settings)
     subprocess.run([*reader, "-E"], check=True)
     outlet = MqttOutlet(parse_broker(mosquitto.url), "domact/a/")
-    outlet.connect(replaying=True)
+    outlet.connect_now()
     mosquitto.stop()
     wait_until(lambda: outlet.problem)
 
     for number in range(50):
-        outlet.publish(Message("event", {"id": number, "age_s": 0}))
-        outlet.publish(Message("state", {"latest": number}))
+        outlet.publish(Message("domact/a/event", {"id": number, "age_s": 0}))
+        outlet.publish(Message("domact/a/state", {"latest": number}, retained=True))
     mosquitto.start(settings)
     lines = subprocess.check_output([*reader, "-C", "50"], text=True).splitlines()
 
@@ -67,7 +67,8 @@ def test_login(mosquitto, replay, tmp_path):
 
 def test_tls_is_verified(mosquitto, replay, tmp_path):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test"
+    make += " -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(
         [*make.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
     )

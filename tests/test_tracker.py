@@ -4,7 +4,9 @@ import pytest
 from domact_edge.activities import ACTIVITIES
 from domact_edge.clock import ReplayClock
 from domact_edge.events.tracker import Tracker
-from domact_edge.listener import Reading
+from domact_edge.listener import Answer
+
+OCCUPIED = {activity: activity != "absence" for activity in ACTIVITIES}
 
 
 class Room:
@@ -17,7 +19,7 @@ class Room:
         scores = {name: 0.92 if name == activity else 0.01 for name in ACTIVITIES}
         for _ in range(round(seconds / self.hop_s)):
             self.clock.elapsed_s += self.hop_s
-            self.events += self.tracker.update(Reading(scores, cluster, cluster, -40, [0]))
+            self.events += self.tracker.update(Answer(scores, cluster), OCCUPIED)
         return self
 
     def details(self, event_type, key):

@@ -12,6 +12,7 @@ import numpy as np
 from domact_edge.audio.demo import demo_windows
 from domact_edge.audio.format import WINDOW_S
 from domact_edge.audio.sources import Heard
+from domact_edge.features.signature import spatial_signature
 from domact_edge.listener import Listener
 
 BOARD_NAME = Path("/proc/device-tree/model")
@@ -19,12 +20,13 @@ BOARD_NAME = Path("/proc/device-tree/model")
 
 def bench(listener: Listener, microphones: int, repeats: int, hop_s: float) -> dict[str, Any]:
     """It keeps up if 99% of windows take under half the hop."""
-    analyser = listener.analyser
+    analyser = listener.home.analyser
     samples = next(demo_windows(WINDOW_S, microphones)).samples
     features, mixed = analyser.extract(samples), samples.mean(axis=0)
     stages: dict[str, Callable[[], object]] = {
         "scattering": lambda: analyser.extract.scattering(samples),
         "mfcc": lambda: analyser.extract.mfcc(mixed),
+        "signature": lambda: spatial_signature(samples, list(range(microphones))),
         "classifier": lambda: analyser.classify(features),
         "clusters": lambda: analyser.cluster(features),
         "window": lambda: listener.read(Heard(samples)),

@@ -1,19 +1,19 @@
-"""The loop: news from a source in, messages out."""
+"""The loop: news from a source and requests in, messages out."""
 
 import logging
 import time
 import uuid
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
 
-from domact_edge.audio.sources import Dropped, Fault, Heard, Opened, Source
+from domact_edge.audio.sources import TICK_S, Dropped, Fault, Heard, Level, News, Opened, Source
 from domact_edge.clock import iso_time
-from domact_edge.events.messages import Message, Outlet
+from domact_edge.control.switchboard import Switchboard
+from domact_edge.events.publisher import Publisher
 from domact_edge.events.tracker import Event, Tracker
-from domact_edge.listener import Listener, window_message
+from domact_edge.listener import Listener
 
 NO_SIGNAL = "every channel is silent; check the array's firmware, mute switch and capture volume"
+MOVED = "sounds no longer come from where they were taught; going by sound alone until they do"
 
 log = logging.getLogger(__name__)
 
@@ -27,16 +27,21 @@ class Health:
     """How many microphones work."""
     dropped_s: float = 0.0
     window_ms: float | None = None
+    array_moved: bool = False
+    recording: bool = False
+    notice: str | None = None
 
 
 class Daemon:
     def __init__(
-        self, source: Source, listener: Listener, tracker: Tracker, outlets: Sequence[Outlet]
+        self, source: Source, switchboard: Switchboard, tracker: Tracker, publisher: Publisher
     ) -> None:
         self._source, self._clock = source, source.clock
-        self._listener, self._tracker, self._outlets = listener, tracker, outlets
-        self._health = Health(listener.analyser.bundle.id)
-        self._retained: dict[str, dict[str, Any]] = {}
+        self._switchboard, self._desk = switchboard, switchboard.desk
+        self._tracker, self._publisher = tracker, publisher
+        self._home = self._desk.home
+        self._listener = Listener(self._home)
+        self._health = Health(self._home.analyser.bundle.id)
         self._online = False
         self._stopping = False
 
@@ -45,75 +50,102 @@ class Daemon:
         self._stopping = True
 
     def run(self) -> None:
+        self._source.muted = self._desk.muted
         try:
             for news in self._source:
-                if news is not None:
-                    self._take(news)
+                self._step(news)
+                # A replay does not outrun discovery, so that it goes as a live day would.
+                while self._switchboard.busy and not self._source.live and not self._stopping:
+                    time.sleep(TICK_S / 10)
+                    self._step(None)
                 if self._stopping:
                     break
         finally:
+            self._switchboard.close()
             if self._online:
                 self._publish_events(self._tracker.interrupt("shutdown"))
                 self._publish_changes()
-                self._publish("status", "offline")
-            for outlet in self._outlets:
-                outlet.close()
+                self._publisher.publish("status", "offline")
+            self._publisher.close()
 
-    def _take(self, news: Heard | Opened | Dropped | Fault) -> None:
+    def _step(self, news: News) -> None:
         if not self._online:
+            if news is None and not self._desk.muted:
+                return  # a device that never opens should leave no trace at the broker
             self._online = True
-            self._publish("status", "online")
+            self._publisher.announce(list(self._home.activities))
+            self._publisher.publish("status", "online")
         match news:
             case Heard():
                 self._hear(news)
+            case Level(dbfs):
+                self._publisher.level_dbfs = dbfs
             case Opened(microphones):
                 self._set_microphone("ok", None, microphones)
             case Dropped(seconds):
                 self._health.dropped_s = round(self._health.dropped_s + seconds, 2)
             case Fault(reason):
-                self._lose_hearing(reason)
+                self._lose_hearing("fault", reason)
+        results = self._switchboard.work(self._tracker.cluster)
+        self._follow_the_desk()
         self._publish_changes()
+        for result in results:
+            self._publisher.publish("result", result)
 
     def _hear(self, heard: Heard) -> None:
         started = time.perf_counter()
         reading = self._listener.read(heard)
         self._health.window_ms = round(1000 * (time.perf_counter() - started), 1)
-        self._publish("window", window_message(reading, self._time(self._clock.now_s())))
+        message = self._listener.window_message(reading, self._time(self._clock.now_s()))
+        self._publisher.publish("window", message)
         if reading is None:
-            self._lose_hearing(NO_SIGNAL)
+            self._lose_hearing("fault", NO_SIGNAL)
             return
         broken = sorted(set(range(len(heard.samples))) - set(reading.channels))
         reason = f"left out microphones {broken}: dead, or far from the others' level"
         self._set_microphone("ok", reason if broken else None, len(reading.channels))
-        self._publish_events(self._tracker.update(reading))
+        self._publish_events(self._tracker.update(reading, self._home.activities))
+        self._desk.keep(heard, reading)
 
-    def _lose_hearing(self, reason: str) -> None:
-        self._set_microphone("fault", reason, 0)
-        self._publish_events(self._tracker.interrupt("fault"))
+    def _follow_the_desk(self) -> None:
+        desk, health = self._desk, self._health
+        self._source.muted = desk.muted
+        if desk.muted and health.microphone != "muted":
+            self._lose_hearing("muted", None)
+        elif not desk.muted and health.microphone == "muted":
+            self._set_microphone("ok", None, 0)
+        if self._tracker.activity not in (None, *self._home.activities):  # it was just forgotten
+            self._publish_events(self._tracker.interrupt("changed"))
+        if self._home.taught.array_moved and not health.array_moved:
+            log.warning(MOVED)
+        health.array_moved = self._home.taught.array_moved
+        health.notice = desk.disk_problem or self._home.notice
+
+    def _lose_hearing(self, condition: str, reason: str | None) -> None:
+        self._set_microphone(condition, reason, 0)
+        self._publisher.level_dbfs = None
+        self._publish_events(self._tracker.interrupt(condition))
 
     def _set_microphone(self, condition: str, reason: str | None, channels: int) -> None:
         health = self._health
         if (condition, reason) != (health.microphone, health.reason):
-            log.warning("%s", reason or "the microphones work again")
+            log.warning("%s", reason or ("muted" if condition == "muted" else "listening again"))
         health.microphone, health.reason, health.channels = condition, reason, channels
 
     def _publish_events(self, events: list[Event]) -> None:
         for event in events:
             head = {"event_type": event.event_type, "id": uuid.uuid4().hex}
-            age_s = round(self._clock.now_s() - event.at_s, 1)
-            self._publish(
-                "event", {**head, "time": self._time(event.at_s), "age_s": age_s, **event.details}
-            )
+            when = {"time": self._time(self._clock.now_s()), "age_s": 0.0}
+            self._publisher.publish("event", {**head, **when, **event.details})
 
     def _publish_changes(self) -> None:
-        for topic, payload in (("state", self._tracker.state()), ("health", asdict(self._health))):
-            if payload != self._retained.get(topic):
-                self._retained[topic] = payload
-                self._publish(topic, payload)
-
-    def _publish(self, topic: str, payload: dict[str, Any] | str) -> None:
-        for outlet in self._outlets:
-            outlet.publish(Message(topic, payload))
+        self._publisher.announce(list(self._home.activities))  # before a state uses a new name
+        names = {cluster.id: cluster.name for cluster in self._home.clusters.active}
+        state = {**self._tracker.state(), "cluster_name": names.get(self._tracker.cluster or -1)}
+        self._health.recording = self._desk.recording is not None
+        self._publisher.publish("state", state)
+        self._publisher.publish("health", asdict(self._health))
+        self._publisher.publish("teaching", self._switchboard.teaching_message())
 
     def _time(self, at_s: float) -> str:
         return iso_time(self._clock.epoch_s(at_s))

@@ -1,54 +1,85 @@
-"""What one window means. `run`, `classify` and `bench` all go through here."""
+"""What one window means. `run`, `classify`, `teach`, `discover` and `bench` all go through here."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from domact_edge.audio.channels import working_channels
+from domact_edge.audio.profiles import ArrayProfile
 from domact_edge.audio.sources import Heard
-from domact_edge.models.analyser import Analyser
+from domact_edge.features.signature import Compass, spatial_signature
+from domact_edge.home.home import Home
+from domact_edge.models.traces import Example, Trace
 
 
 @dataclass(frozen=True)
-class Reading:
+class Answer:
+    """What the tracker needs of a window."""
+
     scores: dict[str, float]
     """By activity; they sum to 1."""
-    model_cluster: int
     cluster: int
-    level_dbfs: float
-    channels: list[int]
-    """The microphones that worked."""
 
     @property
     def activity(self) -> str:
         return max(self.scores, key=self.scores.__getitem__)
 
 
+@dataclass(frozen=True)
+class Reading(Answer):
+    model_cluster: int
+    cluster_name: str | None
+    typical: bool
+    """Of one of the home's own clusters."""
+    direction_deg: int | None
+    channels: list[int]
+    """The microphones that worked."""
+    example: Example
+    trace: Trace
+
+
 class Listener:
-    def __init__(self, analyser: Analyser) -> None:
-        self.analyser = analyser
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self._profile: ArrayProfile | None = None
+        self._compass: Compass | None = None
 
     def read(self, heard: Heard) -> Reading | None:
         """None when no microphone gives a signal, which says nothing about the room."""
         channels = working_channels(heard.samples)
         if not channels:
             return None
-        whole = len(channels) == len(heard.samples)
-        analysis = self.analyser(heard.samples if whole else heard.samples[channels])
-        cluster = analysis.cluster
-        return Reading(analysis.scores, cluster, cluster, analysis.level_dbfs, channels)
+        home, whole = self.home, len(channels) == len(heard.samples)
+        features = home.analyser.extract(heard.samples if whole else heard.samples[channels])
+        example = Example(features, spatial_signature(heard.samples, channels))
+        trace, model_cluster = home.analyser.trace(example)
+        scores = home.taught.scores(trace)
+        own, typical = home.clusters.assign(trace) or (None, False)
+        if heard.profile != self._profile:
+            self._profile, positions = heard.profile, heard.profile and heard.profile.positions_mm
+            self._compass = Compass(positions) if positions and len(positions) > 1 else None
+        return Reading(
+            scores=scores,
+            cluster=own.id if own else model_cluster,
+            model_cluster=model_cluster,
+            cluster_name=own.name if own else None,
+            typical=typical,
+            direction_deg=self._compass(example.signature) if self._compass else None,
+            channels=channels,
+            example=example,
+            trace=trace,
+        )
 
-
-def window_message(reading: Reading | None, time: str) -> dict[str, Any]:
-    return {
-        "time": time,
-        "activity": reading and reading.activity,
-        "confidence": reading and round(reading.scores[reading.activity], 4),
-        "scores": {name: round(score, 4) for name, score in reading.scores.items()}
-        if reading
-        else {},
-        "model_cluster": reading and reading.model_cluster,
-        "cluster": reading and reading.cluster,
-        "cluster_name": None,
-        "level_dbfs": reading and round(reading.level_dbfs, 1),
-        "direction_deg": None,
-    }
+    def window_message(self, reading: Reading | None, time: str) -> dict[str, Any]:
+        scores = reading.scores if reading else {}
+        return {
+            "time": time,
+            "activity": reading and reading.activity,
+            "confidence": reading and round(scores[reading.activity], 4),
+            "scores": {name: round(score, 4) for name, score in scores.items()},
+            "model_cluster": reading and reading.model_cluster,
+            "cluster": reading and reading.cluster,
+            "cluster_name": reading and reading.cluster_name,
+            "level_dbfs": reading and round(reading.example.features.level_dbfs, 1),
+            "direction_deg": reading and reading.direction_deg,
+            "array_moved": self.home.taught.array_moved,
+        }

@@ -19,7 +19,7 @@ Random = np.random.Generator
 def _noise(rng: Random, low_hz: float, high_hz: float) -> Doubles:
     band = 1 / np.sqrt((1 + (low_hz / HERTZ) ** 4) * (1 + (HERTZ / high_hz) ** 2))
     noise: Doubles = scipy.fft.irfft(scipy.fft.rfft(rng.standard_normal(WINDOW_SAMPLES)) * band)
-    return noise / noise.std()
+    return noise / float(noise.std())
 
 
 def _convolve(signal: Doubles, response: Doubles) -> Doubles:

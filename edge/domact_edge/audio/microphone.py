@@ -2,10 +2,12 @@
 
 import json
 import logging
+import math
 import os
 import select
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,7 +15,7 @@ import numpy as np
 
 from domact_edge.audio import capture_child as child
 from domact_edge.audio.profiles import ArrayProfile, profile_for_card
-from domact_edge.audio.sources import TICK_S, Dropped, Fault, Heard, News, Opened
+from domact_edge.audio.sources import TICK_S, Dropped, Fault, Heard, Level, News, Opened
 from domact_edge.audio.windows import Windower
 from domact_edge.clock import LiveClock
 from domact_edge.errors import DomactError
@@ -30,27 +32,35 @@ class Microphone:
     """A device that has never opened is an error. One that is lost later is a fault to wait out."""
 
     def __init__(self, device: str, profile: ArrayProfile | None, hop_s: float) -> None:
-        self.clock = LiveClock()
+        self.clock, self.live, self.muted = LiveClock(), True, False
         self._device, self._profile, self._hop_s = device, profile, hop_s
         self._described = ""
+        self._was_muted = False
 
     def __iter__(self) -> Iterator[News]:
         failures = 0
         while True:
+            while self.muted:
+                self._was_muted = True
+                time.sleep(TICK_S)
+                yield None
             try:
                 with self._capture_process() as pipe:
                     for news in self._listen(pipe):
                         if isinstance(news, Heard):
                             failures = 0
                         yield news
+                        if self.muted:
+                            break
+                continue
             except DomactError as error:
-                if not self._described:
+                if not self._described and not self._was_muted:
                     raise
                 yield Fault(str(error))
             retry_at = self.clock.now_s() + RETRY_S[min(failures, len(RETRY_S) - 1)]
             failures += 1
             while self.clock.now_s() < retry_at:
-                select.select([], [], [], TICK_S)
+                time.sleep(TICK_S)
                 yield None
 
     @contextmanager
@@ -95,7 +105,7 @@ class Microphone:
                     yield Opened(len(microphones))
                 block = np.frombuffer(content, np.float32).reshape(-1, channels)[:, microphones]
                 yield from (Heard(window.samples, profile) for window in windower.push(block))
-                yield None
+                yield Level(10 * math.log10(float(block[::8].var(axis=0).max()) + 1e-12))
 
     def _frames(self, pipe: int) -> Iterator[tuple[bytes, bytes] | None]:
         pending = bytearray()

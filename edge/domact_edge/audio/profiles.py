@@ -17,12 +17,17 @@ class ArrayProfile:
     microphones: list[int]
     description: str = "the array"
     card_ids: list[str] = field(default_factory=list)
+    positions_mm: list[list[float]] = field(default_factory=list)
+    """[x, y] of each microphone, if known. It gives directions their degrees."""
 
     def __post_init__(self) -> None:
         if not self.microphones or not all(
             type(channel) is int and 0 <= channel < self.channels for channel in self.microphones
         ):
             raise ValueError(f"microphones must be channels from 0 to {self.channels - 1}")
+        numbers = [len([float(value) for value in point]) for point in self.positions_mm]
+        if numbers not in ([], [2] * len(self.microphones)):
+            raise ValueError("positions_mm must have one [x, y] for each microphone")
 
 
 def load_profile(name: str) -> ArrayProfile:

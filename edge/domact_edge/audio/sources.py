@@ -37,11 +37,21 @@ class Fault:
     reason: str
 
 
-News = Heard | Opened | Dropped | Fault | None
+@dataclass(frozen=True)
+class Level:
+    dbfs: float
+    """Of the last fraction of a second."""
+
+
+News = Heard | Level | Opened | Dropped | Fault | None
 """None is a tick. A source is never silent for longer than TICK_S."""
 
 
 class Source(Protocol):
+    live: bool
+    muted: bool
+    """Set it, and nothing is heard from the next piece of news on."""
+
     @property
     def clock(self) -> Clock: ...
 
@@ -55,7 +65,7 @@ class Replay:
         self, windows: Iterator[Window], profile: ArrayProfile | None, clock: ReplayClock
     ) -> None:
         self._windows, self._profile = windows, profile
-        self.clock = clock
+        self.clock, self.live, self.muted = clock, False, False
 
     def __iter__(self) -> Iterator[News]:
         # Reading a pipe can block for ever, so a thread does it and the loop keeps ticking.
@@ -72,7 +82,7 @@ class Replay:
             if isinstance(window, Exception):
                 raise window
             self.clock.elapsed_s = window.start_s + WINDOW_S
-            yield heard_in(window, self._profile)
+            yield None if self.muted else heard_in(window, self._profile)
 
     def _read_into(self, read: "queue.Queue[Window | Exception | None]") -> None:
         try:
@@ -85,6 +95,8 @@ class Replay:
 
 def heard_in(window: Window, profile: ArrayProfile | None) -> Heard:
     """A recording's window, of the channels that are microphones."""
-    if profile is None or profile.channels != len(window.samples):
-        return Heard(window.samples)
-    return Heard(window.samples[profile.microphones], profile)
+    if profile and len(window.samples) == profile.channels:
+        return Heard(window.samples[profile.microphones], profile)
+    if profile and len(window.samples) == len(profile.microphones):  # as `record` saves them
+        return Heard(window.samples, profile)
+    return Heard(window.samples)

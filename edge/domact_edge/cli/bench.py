@@ -19,11 +19,10 @@ def bench(
     import json
 
     from domact_edge.bench import bench
+    from domact_edge.home.home import Home
     from domact_edge.listener import Listener
-    from domact_edge.models.analyser import Analyser
-    from domact_edge.models.bundle import STARTER, Bundle
 
-    result = bench(Listener(Analyser(Bundle(model or STARTER))), microphones, repeats, hop)
+    result = bench(Listener(Home(None, model, writable=False)), microphones, repeats, hop)
     if as_json:
         print(json.dumps(result))
     else:

@@ -17,13 +17,18 @@ def new_app() -> typer.Typer:
 
 
 def run_app(app: typer.Typer, program: str) -> NoReturn:
-    logging.basicConfig(format=f"{program}: %(message)s")
+    # The last-resort handler looks up stderr each time, so a live view can keep logs above it.
+    assert logging.lastResort is not None
+    logging.lastResort.setLevel(logging.INFO)
+    logging.basicConfig(format=f"{program}: %(message)s", handlers=[logging.lastResort])
     for package in ("domact_edge", "domact_training", "domact_quantize"):
         logging.getLogger(package).setLevel(logging.INFO)
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name=program, standalone_mode=False))
     except typer.TyperException as error:
         _fail(program, f"{error.format_message()} See --help.", USAGE_EXIT)
+    except typer.Abort:
+        _fail(program, "stopped; nothing was changed")
     except DomactError as error:
         _fail(program, str(error))
     except OSError as error:

@@ -93,3 +93,25 @@ MqttPassword = Annotated[
 ]
 MqttPasswordFile = Annotated[Path | None, setting("mqtt_password_file", "A file that holds it.")]
 MqttCa = Annotated[Path | None, setting("mqtt_ca", "A private authority's certificate (PEM).")]
+StateDir = Annotated[
+    Path | None,
+    setting("state_dir", "The home. [default: /var/lib/domact, else ~/.local/state/domact]"),
+]
+Room = Annotated[str | None, setting("room", "The room's name in Home Assistant.")]
+JournalDays = Annotated[
+    float,
+    setting(
+        "journal_days", "Days of history to keep; 0 keeps none.", min=0, max=3650, callback=a_number
+    ),
+]
+HomeAssistant = Annotated[
+    str, setting("home_assistant", "Its discovery prefix, or off.", metavar="PREFIX")
+]
+Occupied = Annotated[
+    bool | None,
+    typer.Option(
+        "--occupied/--unoccupied",
+        help="Whether the activity means that someone is in. [default: a new one does]",
+        show_default=False,
+    ),
+]

@@ -7,11 +7,8 @@ from domact_edge.events.messages import Message
 
 
 class JsonLines:
-    def __init__(self, prefix: str) -> None:
-        self._prefix = prefix
-
     def publish(self, message: Message) -> None:
-        line = {"topic": self._prefix + message.topic, "payload": message.payload}
+        line = {"topic": message.topic, "payload": message.payload}
         print(json.dumps(line), flush=True)
 
     def close(self) -> None:
@@ -23,7 +20,7 @@ class EventLines:
 
     def publish(self, message: Message) -> None:
         event = message.payload
-        if message.topic != "event" or isinstance(event, str):
+        if message.kind != "event" or isinstance(event, str):
             return
         if event["event_type"] == "activity_started":
             text = f"{event['activity']} started"

@@ -7,20 +7,24 @@ from typing import Any, Protocol
 
 from domact_edge.errors import DomactError
 
-RETAINED = {"status", "state", "health"}
-NODE_NAME = re.compile(r"[\w.-][\w. -]{0,63}")
+RETAINED = {"status", "state", "health", "teaching"}
+TOPIC_LEVEL = re.compile(r"[\w.-][\w. -]{0,63}")
 
 
 @dataclass(frozen=True)
 class Message:
     topic: str
-    """Under `domact/NODE/`."""
     payload: dict[str, Any] | str
+    retained: bool = False
+
+    @property
+    def kind(self) -> str:
+        return self.topic.rpartition("/")[2]
 
     @property
     def text(self) -> str:
         payload = self.payload
-        return payload if isinstance(payload, str) else json.dumps(payload, ensure_ascii=False)
+        return payload if isinstance(payload, str) else json.dumps(payload)
 
 
 class Outlet(Protocol):
@@ -30,10 +34,11 @@ class Outlet(Protocol):
     def close(self) -> None: ...
 
 
-def topic_prefix(node: str) -> str:
-    if not NODE_NAME.fullmatch(node):
+def topic_level(name: str, option: str) -> str:
+    """The name, if it can stand in a topic as plain text."""
+    if not TOPIC_LEVEL.fullmatch(name):
         raise DomactError(
-            f"the node name {node!r} cannot be part of a topic; use up to 64 letters, digits, "
-            "spaces, dots, dashes and underscores"
+            f"{name!r} cannot be part of a topic; give {option} up to 64 letters, digits, spaces, "
+            "dots, dashes and underscores"
         )
-    return f"domact/{node}/"
+    return name

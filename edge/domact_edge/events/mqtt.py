@@ -7,15 +7,16 @@ import threading
 import time
 import uuid
 from collections import deque
+from collections.abc import Callable
 from typing import Any
 
-from paho.mqtt.client import Client, MQTTMessageInfo
+from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from domact_edge.errors import DomactError
 from domact_edge.events.broker import Broker
-from domact_edge.events.messages import RETAINED, Message
+from domact_edge.events.messages import Message
 
 KEEPALIVE_S = 30
 LONGEST_RETRY_S = 15
@@ -31,15 +32,17 @@ class MqttOutlet:
     and the rest is dropped.
     """
 
-    def __init__(self, broker: Broker, prefix: str) -> None:
-        self._broker, self._prefix = broker, prefix
+    def __init__(self, broker: Broker, prefix: str, birth_topic: str | None = None) -> None:
+        """Home Assistant says on `birth_topic` that it has started, and needs all again."""
+        self._broker, self._prefix, self._birth_topic = broker, prefix, birth_topic
+        self.on_command: Callable[[str, bytes], None] = lambda _command, _payload: None
         self._lock = threading.RLock()
         self._connected = False
         self._answered = threading.Event()
         self._retained: dict[str, Message] = {}
         self._waiting: deque[tuple[float, Message]] = deque(maxlen=WAITING_EVENTS)
         self._last_sent: MQTTMessageInfo | None = None
-        self._replaying = False
+        self._started = self._replaying = False
         self.problem = f"the broker at {broker} does not answer; check the address"
         client = self._client = Client(
             CallbackAPIVersion.VERSION2, f"domact-{uuid.uuid4().hex[:16]}"
@@ -52,24 +55,31 @@ class MqttOutlet:
         if broker.tls:
             client.tls_set_context(broker.tls)
         client.on_connect = self._on_connect
+        client.on_message = self._on_message
         client.on_connect_fail = self._on_connect_fail
         client.on_disconnect = self._on_disconnect
 
-    def connect(self, replaying: bool) -> None:
-        """A daemon goes on without its broker. A replay would be over first, so it waits."""
-        self._replaying = replaying
-        self._client.connect_async(self._broker.host, self._broker.port, KEEPALIVE_S)
-        self._client.loop_start()
-        if replaying and not (self._answered.wait(REPLAY_LIMIT_S) and self._connected):
+    def connect_now(self) -> None:
+        """For a replay, which would be over before a late broker came."""
+        self._replaying = True
+        self._start()
+        if not (self._answered.wait(REPLAY_LIMIT_S) and self._connected):
             raise DomactError(self.problem)
 
+    def _start(self) -> None:
+        self._started = True
+        self._client.connect_async(self._broker.host, self._broker.port, KEEPALIVE_S)
+        self._client.loop_start()
+
     def publish(self, message: Message) -> None:
+        if not self._started:
+            self._start()
         with self._lock:
-            if message.topic in RETAINED:
+            if message.retained:
                 self._retained[message.topic] = message
             if self._connected:
                 self._send(message)
-            elif message.topic == "event":
+            elif message.kind == "event":
                 self._waiting.append((time.monotonic(), message))
 
     def close(self) -> None:
@@ -82,31 +92,44 @@ class MqttOutlet:
                 self._client.loop_stop()
 
     def _send(self, message: Message) -> None:
-        retain = message.topic in RETAINED
-        qos = 1 if message.topic in ("event", "status") else 0
-        self._last_sent = self._client.publish(
-            self._prefix + message.topic, message.text, qos, retain
-        )
+        qos = 1 if message.kind in ("event", "status") else 0
+        self._last_sent = self._client.publish(message.topic, message.text, qos, message.retained)
 
     def _on_connect(
         self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any
     ) -> None:
         if reason.is_failure:
             self._report(
-                f"the broker at {self._broker} refused the login ({reason}); check the user name and password"
+                f"the broker at {self._broker} refused the login ({reason}); "
+                "check the user name and password"
             )
             return
-        log.info("connected to the broker at %s", self._broker)
+        log.info("publishing to %s under %s", self._broker, self._prefix)
         with self._lock:
             self._connected, self.problem = True, ""
-            for message in self._retained.values():
-                self._send(message)
+            self._client.subscribe(f"{self._prefix}set/+")
+            if self._birth_topic:
+                self._client.subscribe(self._birth_topic)
+            self._resend_retained()
             while self._waiting:
                 queued_s, event = self._waiting.popleft()
                 assert isinstance(event.payload, dict)
                 age_s = round(event.payload["age_s"] + time.monotonic() - queued_s, 1)
                 self._send(Message(event.topic, {**event.payload, "age_s": age_s}))
         self._answered.set()
+
+    def _resend_retained(self) -> None:
+        with self._lock:
+            for message in self._retained.values() if self._connected else ():
+                self._send(message)
+
+    def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
+        if message.retain:  # an old command must not fire again at every reconnection
+            return
+        if message.topic != self._birth_topic:
+            self.on_command(message.topic.rpartition("/")[2], bytes(message.payload))
+        elif message.payload == b"online":
+            self._resend_retained()
 
     def _on_connect_fail(self, _client: Client, _data: Any) -> None:
         error = sys.exc_info()[1]  # paho calls this from its `except`, and passes no cause

@@ -1,14 +1,33 @@
 """Steadies the answers of single windows."""
 
+import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Generic, TypeVar
 
-from domact_edge.audio.format import WINDOW_S
+import numpy as np
 
-TYPICAL_DURATION_S = 300.0
+from domact_edge.audio.format import WINDOW_S
+from domact_edge.ndarrays import Doubles
+
+# How long each activity lasted and what followed it, over three days of the SINS data set.
+ROUTINE = Path(__file__).with_name("routine.json")
+NEW_ACTIVITY = {"mean_s": 600, "followed_by": {}}
+UNSEEN_CHANGES = 0.5  # counted for every change, since other homes have other habits
 DOUBT = 0.03  # added to every score, so that no window rules an activity out
 
 Value = TypeVar("Value")
+
+
+def transitions(activities: list[str], hop_s: float) -> Doubles:
+    """The chance of going from a row's activity to a column's within a hop."""
+    routine = json.loads(ROUTINE.read_bytes())
+    habits = [routine.get(name, NEW_ACTIVITY) for name in activities]
+    counts = np.array([[habit["followed_by"].get(to, 0) for to in activities] for habit in habits])
+    following = (counts + UNSEEN_CHANGES) * (1 - np.eye(len(activities)))
+    following /= following.sum(axis=1, keepdims=True)
+    stays = np.exp([-hop_s / habit["mean_s"] for habit in habits])
+    return np.asarray(np.diag(stays) + (1 - stays)[:, None] * following, float)
 
 
 class Belief:
@@ -19,15 +38,14 @@ class Belief:
         self._chances: dict[str, float] = {}
 
     def update(self, scores: Mapping[str, float]) -> dict[str, float]:
-        change = min(self._hop_s / TYPICAL_DURATION_S, 1)
-        novelty = min(self._hop_s / WINDOW_S, 1) if self._chances else 1  # windows may overlap
-        weights = {
-            activity: ((1 - change) * self._chances.get(activity, 0) + change / len(scores))
-            * (score + DOUBT) ** novelty
-            for activity, score in scores.items()
-        }
-        total = sum(weights.values())
-        self._chances = {activity: weight / total for activity, weight in weights.items()}
+        if list(scores) != list(self._chances):  # the first window, or a lesson added an activity
+            self._transitions = transitions(list(scores), self._hop_s)
+        weights = np.array(list(scores.values())) + DOUBT
+        if self._chances:
+            novelty = min(self._hop_s / WINDOW_S, 1)  # windows may overlap
+            before = np.array([self._chances.get(name, 1e-9) for name in scores])
+            weights = before @ self._transitions * weights**novelty
+        self._chances = dict(zip(scores, (weights / weights.sum()).tolist(), strict=True))
         return self._chances
 
 

@@ -1,22 +1,20 @@
 """Turns windows into activities with starts and ends."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from domact_edge.activities import ABSENCE
 from domact_edge.audio.format import WINDOW_S
-from domact_edge.clock import Clock, iso_time
+from domact_edge.clock import JITTER_S, Clock, iso_time
 from domact_edge.events.smoothing import Belief, Debounce
-from domact_edge.listener import Reading
+from domact_edge.listener import Answer
 
-JITTER_S = 1.0  # live windows do not arrive exactly a hop apart
 BELIEF_TO_START = 0.6
 
 
 @dataclass(frozen=True)
 class Event:
     event_type: str
-    at_s: float
     details: dict[str, Any]
 
 
@@ -32,32 +30,34 @@ class Tracker:
         # Two windows that share no sound must agree on an activity, and three on a cluster.
         self._heard: Debounce[str] = Debounce(WINDOW_S - JITTER_S)
         self._clustered: Debounce[int] = Debounce(2 * WINDOW_S - JITTER_S)
-        self._activity: str | None = None
+        self.activity: str | None = None
         self._confidence: float | None = None
+        self._active = False
         self._since_s = 0.0
         self._since: str | None = None
-        self._cluster: int | None = None
+        self.cluster: int | None = None
 
-    def update(self, reading: Reading) -> list[Event]:
+    def update(self, answer: Answer, means_occupied: Mapping[str, bool]) -> list[Event]:
         now_s, events = self._clock.now_s(), []
-        chances = self._belief.update(reading.scores)
-        heard = reading.activity
+        chances = self._belief.update(answer.scores)
+        heard = answer.activity
         lasted = self._heard.has_lasted(heard, now_s)
-        first = self._activity is None
-        if heard != self._activity and (lasted or first) and chances[heard] >= BELIEF_TO_START:
+        first = self.activity is None
+        if heard != self.activity and (lasted or first) and chances[heard] >= BELIEF_TO_START:
             began_s = max(self._heard.since_s - WINDOW_S, self._since_s)
             events += self._end("changed", began_s)
-            self._activity, self._since_s, self._since = heard, began_s, self._label(began_s)
+            self.activity, self._since_s, self._since = heard, began_s, self._label(began_s)
             details = {"activity": heard, "confidence": round(chances[heard], 3)}
-            events.append(Event("activity_started", now_s, details))
-        if self._activity is not None:
-            self._confidence = round(chances[self._activity], 3)
-            if self._activity != ABSENCE:
+            events.append(Event("activity_started", details))
+        if self.activity is not None:
+            self._confidence = round(chances[self.activity], 3)
+            self._active = means_occupied[self.activity]
+            if self._active and means_occupied[heard]:
                 self._occupied_s, self._last_occupied = now_s, self._label(now_s)
-        settled = self._clustered.has_lasted(reading.cluster, now_s) or self._cluster is None
-        if settled and reading.cluster != self._cluster:
-            self._cluster = reading.cluster
-            events.append(Event("cluster_changed", now_s, {"cluster": reading.cluster}))
+        settled = self._clustered.has_lasted(answer.cluster, now_s) or self.cluster is None
+        if settled and answer.cluster != self.cluster:
+            self.cluster = answer.cluster
+            events.append(Event("cluster_changed", {"cluster": answer.cluster}))
         return events
 
     def interrupt(self, reason: str) -> list[Event]:
@@ -68,27 +68,26 @@ class Tracker:
 
     def state(self) -> dict[str, Any]:
         occupied = None
-        if self._activity is not None:
-            occupied = self._activity != ABSENCE or (
+        if self.activity is not None:
+            occupied = self._active or (
                 self._occupied_s is not None
                 and self._clock.now_s() - self._occupied_s < self._hold_s
             )
         return {
-            "activity": self._activity,
+            "activity": self.activity,
             "confidence": self._confidence,
             "since": self._since,
             "occupied": occupied,
             "last_occupied": self._last_occupied,
-            "cluster": self._cluster,
-            "cluster_name": None,
+            "cluster": self.cluster,
         }
 
     def _end(self, reason: str, ended_s: float) -> list[Event]:
-        if self._activity is None:
+        if self.activity is None:
             return []
         duration_s = round(ended_s - self._since_s, 1)
-        details = {"activity": self._activity, "duration_s": duration_s, "reason": reason}
-        return [Event("activity_ended", self._clock.now_s(), details)]
+        details = {"activity": self.activity, "duration_s": duration_s, "reason": reason}
+        return [Event("activity_ended", details)]
 
     def _label(self, at_s: float) -> str:
         return iso_time(self._clock.epoch_s(at_s))

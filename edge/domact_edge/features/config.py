@@ -9,7 +9,7 @@ class ScatteringConfig:
     wavelets_per_octave: int = 8
     lowest_band_hz: float = 60.0
     lowest_modulation_hz: float = 4.0
-    highest_modulation_hz: float = 128.0
+    highest_modulation_hz: float = 64.0
     averaging_samples: int = 1024
     """T: the low-pass has a width of 0.1 / T cycles a sample."""
     hop_samples: int = 2048

@@ -20,7 +20,7 @@ class Features:
     s2: Floats
     """(paths, frames)."""
     mfcc: Floats
-    """(2, coefficients, steps): means and standard deviations."""
+    """(3, coefficients, steps): see `mfcc.pool`."""
     level_dbfs: float
 
 

@@ -49,9 +49,13 @@ class Mfcc:
 
 
 def pool(mfcc: Floats, steps: int) -> Floats:
-    """Mean and standard deviation within each of `steps` spans: (2, coefficients, steps)."""
+    """Mean, standard deviation and mean change per frame within each of `steps` spans.
+
+    (coefficients, frames) to (3, coefficients, steps).
+    """
     starts = np.arange(steps) * mfcc.shape[1] // steps
     sizes = np.diff(starts, append=mfcc.shape[1])
     mean = np.add.reduceat(mfcc, starts, axis=1) / sizes
     squares = np.add.reduceat((mfcc - np.repeat(mean, sizes, axis=1)) ** 2, starts, axis=1)
-    return np.stack([mean, np.sqrt(squares / sizes)]).astype(np.float32)
+    changes = np.add.reduceat(np.abs(np.diff(mfcc, prepend=mfcc[:, 1:2])), starts, axis=1)
+    return np.stack([mean, np.sqrt(squares / sizes), changes / sizes]).astype(np.float32)

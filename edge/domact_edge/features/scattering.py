@@ -52,7 +52,7 @@ class _Passband:
         self._pieces = []
         for start in range(first, self.stop, length):
             end = min(start + length, self.stop)
-            gain = wavelet.response(np.arange(start, end) * BIN_HZ)
+            gain = wavelet.response(np.arange(start, end, dtype=np.float64) * BIN_HZ)
             gain[np.abs(gain) < 1e-7] = 0  # denormal numbers are very slow
             # Real and imaginary parts are scaled as one float array: twice as fast as complex.
             parts = slice(2 * (start - lowest_bin), 2 * (end - lowest_bin))

@@ -1,21 +1,14 @@
-"""From a window of samples to what the models make of it."""
+"""From a window's features to what the models make of it."""
 
-from dataclasses import dataclass
+import numpy as np
 
 from domact_edge.features.cepstra import cepstral_image
 from domact_edge.features.extractor import FeatureExtractor, Features
 from domact_edge.features.planes import Planes
 from domact_edge.models.bundle import CLASSIFIER, CLUSTERS, Bundle
 from domact_edge.models.runtime import OnnxModel
+from domact_edge.models.traces import Example, Trace
 from domact_edge.ndarrays import Floats
-
-
-@dataclass(frozen=True)
-class Analysis:
-    scores: dict[str, float]
-    """By activity; they sum to 1."""
-    cluster: int
-    level_dbfs: float
 
 
 class Analyser:
@@ -26,13 +19,12 @@ class Analyser:
         self._classifier = OnnxModel(bundle.read(f"{CLASSIFIER}.onnx"))
         self._clusters = OnnxModel(bundle.read(f"{CLUSTERS}.onnx"))
 
-    def __call__(self, samples: Floats) -> Analysis:
-        """`samples` is (microphones, WINDOW_SAMPLES)."""
-        features = self.extract(samples)
-        scores, _ = self.classify(features)
-        assignments, _ = self.cluster(features)
-        by_activity = dict(zip(self.bundle.manifest.labels, scores.tolist(), strict=True))
-        return Analysis(by_activity, int(assignments.argmax()), features.level_dbfs)
+    def trace(self, example: Example) -> tuple[Trace, int]:
+        """And the CCAN's cluster."""
+        scores, embedding = self.classify(example.features)
+        assignments, capsules = self.cluster(example.features)
+        embedding /= np.linalg.norm(embedding) + 1e-9
+        return Trace(scores, embedding, capsules, example.signature), int(assignments.argmax())
 
     def classify(self, features: Features) -> tuple[Floats, Floats]:
         return self._classifier(self._planes(features.s1, features.s2))

@@ -49,3 +49,17 @@ class Augmenter:
             top = rng.integers(bands - width + 1)
             target[:, top : top + width] = 0
         return changed
+
+
+def two_views(rng: np.random.Generator, mfcc: Floats) -> Floats:
+    """Each window's pooled MFCCs as two halves in time, stretched to full length and recoloured.
+
+    (batch, 3, coefficients, steps) to (2 * batch, 3, coefficients, steps): all the first halves,
+    then all the second.
+    """
+    steps = mfcc.shape[-1]
+    first = np.arange(steps) // 2 + rng.integers(steps)
+    views = np.concatenate([mfcc[..., half % steps] for half in (first, first + steps // 2)])
+    spread = mfcc[:, 0].mean(axis=-1).std(axis=0)
+    views[:, 0] += (rng.standard_normal((len(views), len(spread))) * spread)[..., None]
+    return views

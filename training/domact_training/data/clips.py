@@ -5,9 +5,11 @@ import io
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
+from urllib.parse import unquote
 
 from domact_edge.audio.files import find_recordings
 from domact_edge.errors import DomactError
+from domact_edge.home.names import fold_name
 
 MANIFEST = "manifest.csv"
 SOUND_JOINER = "+"
@@ -54,15 +56,10 @@ def write_manifest(folder: Path, clips: Iterable[Clip]) -> None:
         writer.writerows({**asdict(clip), "file": clip.file.relative_to(folder)} for clip in clips)
 
 
-def normalise_label(text: str) -> str:
-    """`Watching TV` and `watching_tv` are one label."""
-    return "_".join(text.lower().split())
-
-
 def _read_folders(root: Path) -> list[Clip]:
     clips = []
     for file in find_recordings(root):
-        folders = [normalise_label(part) for part in file.relative_to(root).parts[:-1]]
+        folders = [fold_name(unquote(part)) for part in file.relative_to(root).parts[:-1]]
         clips.append(Clip(file, "".join(folders[:1]), sound="".join(folders[1:2])))
     return clips
 
@@ -83,7 +80,7 @@ def _read_manifest(path: Path) -> list[Clip]:
         if not file.is_file():
             line = start + 1 + rows.line_num
             raise DomactError(f"{path}, line {line}: no file {file}; correct or remove the row")
-        activity, sound = (normalise_label(row.get(name, "")) for name in ("activity", "sound"))
+        activity, sound = (fold_name(row.get(name, "")) for name in ("activity", "sound"))
         fold = row.get("fold", "").removesuffix(".0")
         clips.append(
             Clip(file, activity, sound, row.get("group", ""), fold, row.get("dataset", ""))
@@ -104,4 +101,4 @@ def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
 
 
 def _column_names(cells: list[str]) -> list[str]:
-    return [COLUMN_ALIASES.get(name, name) for name in map(normalise_label, cells)]
+    return [COLUMN_ALIASES.get(name, name) for name in map(fold_name, cells)]

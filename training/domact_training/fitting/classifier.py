@@ -37,6 +37,8 @@ class ClassifierFit:
     """The weight of a second task: naming the finer `sound` labels."""
     temperature: float = 1.0
     """Divides the logits after training. Choose it on held-out groups."""
+    offsets: dict[str, float] = field(default_factory=dict)
+    """Added to these labels' logits after that, to trade their recall for precision."""
     augmentation: dict[str, Any] = field(default_factory=dict)
 
 
@@ -99,4 +101,5 @@ def fit_classifier(data: FeatureSet, recipe: Recipe, seed: int) -> tuple[Checkpo
     new_trainer(fit.epochs).fit(_Task(model, sounds.shape[1], fit), batches)
     for parameter in model.head.parameters():
         parameter.data /= fit.temperature
+    model.head.bias.data += torch.tensor([fit.offsets.get(label, 0.0) for label in labels])
     return checkpoint, model.eval()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 import lightning
+import numpy as np
 import torch
 from sklearn.cluster import KMeans
 from torch import Tensor, nn
@@ -13,6 +14,7 @@ from domact_edge.errors import DomactError
 from domact_edge.features.cepstra import cepstral_image
 from domact_edge.ndarrays import Floats
 from domact_training.checkpoints import Checkpoint
+from domact_training.data.augmentation import two_views
 from domact_training.data.feature_set import FeatureSet
 from domact_training.fitting.trainer import infer, new_trainer, shuffled_batches
 from domact_training.models import ccan
@@ -35,6 +37,12 @@ class ClustersFit:
     """The weight of the clustering loss."""
     tolerance: float = 0.05
     """Stop when a smaller share of the assignments changes in an epoch."""
+    invariance: float = 0.0
+    """The weight of a loss that the paper lacks: two halves of a window, coloured as if by other
+    rooms, should have embeddings closer to each other than to other windows'.
+    """
+    contrast_width: float = 0.25
+    """The squared distance at which that loss starts to tell embeddings apart."""
 
 
 class _Task(lightning.LightningModule):
@@ -42,18 +50,27 @@ class _Task(lightning.LightningModule):
         super().__init__()
         self.model, self.data, self.fit = model, data, fit
         self.target: Tensor | None = None
+        self.rng = np.random.default_rng(torch.initial_seed())
         self.assigned = torch.full((len(data),), -1)
 
     def images(self, rows: Sequence[int]) -> Floats:
         return cepstral_image(self.data.take("mfcc", rows))
 
     def make_batch(self, rows: list[int]) -> tuple[Tensor, Tensor]:
-        return torch.from_numpy(self.images(rows)), torch.tensor(rows)
+        if not self.fit.invariance:
+            return torch.from_numpy(self.images(rows)), torch.tensor(rows)
+        views = two_views(self.rng, self.data.take("mfcc", rows))
+        return torch.from_numpy(cepstral_image(views)), torch.tensor(rows + rows)
 
     def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
         image, rows = self.model.standardise(batch[0]), batch[1]
         capsules = self.model.capsules(image)
         loss = nn.functional.mse_loss(self.model.reconstruct(capsules), image)
+        if self.fit.invariance:
+            first, second = ccan.lengths(capsules).chunk(2)
+            closeness = -((first[:, None] - second) ** 2).sum(dim=-1) / self.fit.contrast_width
+            pairs = torch.arange(len(first), device=self.device)
+            loss = loss + self.fit.invariance * nn.functional.cross_entropy(closeness, pairs)
         if self.target is not None:
             assignments = self.model.assign(ccan.lengths(capsules))
             loss = loss + self.fit.alpha * ccan.clustering_loss(self.target[rows], assignments)

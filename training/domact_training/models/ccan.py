@@ -105,9 +105,8 @@ class Ccan(nn.Module):
         config, batch = self.config, image.shape[0]
         grid = self.encoder(image).permute(0, 2, 3, 1)
         primary = squash(grid.reshape(batch, -1, config.primary_dimensions))
-        predictions = (primary.transpose(0, 1) @ self.votes).unflatten(
-            2, (config.class_capsules, -1)
-        )
+        votes = primary.transpose(0, 1) @ self.votes
+        predictions = votes.reshape(-1, batch, config.class_capsules, config.class_dimensions)
         return route(predictions.permute(1, 2, 0, 3).contiguous(), config.routing_iterations)
 
     def reconstruct(self, capsules: Tensor) -> Tensor:

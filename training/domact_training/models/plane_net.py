@@ -1,4 +1,4 @@
-"""A small CNN over all the planes at once, so that S1 and S2 of one band meet in the first layer."""
+"""A small CNN over all the planes at once, so that a band's S1 and S2 meet in the first layer."""
 
 import math
 from dataclasses import dataclass

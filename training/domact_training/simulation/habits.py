@@ -22,10 +22,10 @@ class Habit:
 
 
 HABITS = {
-    ABSENCE: Habit((-8, 30), 0.3, voices_behind=0),
+    ABSENCE: Habit((-8, 28), 0.3, voices_behind=0),
     "cooking": Habit((9, 38), 1.2, voices_behind=0.22),
     "dishwashing": Habit((12, 40), 1.2, voices_behind=0.22),
-    "eating": Habit((5, 32), 2.0, voices_behind=0.25),
+    "eating": Habit((5, 32), 2.0, voices_behind=0.33),
     "other": Habit((7, 36), 2.5, moves=True, voices_behind=0.05),
     TALK: Habit((12, 40), 1.5, moves=True, voices_behind=0),
     "vacuum_cleaner": Habit((22, 48), 0),
@@ -33,40 +33,15 @@ HABITS = {
     "working": Habit((3, 30), 2.5, voices_behind=0.05),
 }
 
-OUTDOORS = frozenset(
-    [
-        "airplane",
-        "car_horn",
-        "chirping_birds",
-        "church_bells",
-        "cow",
-        "crickets",
-        "crow",
-        "engine",
-        "fireworks",
-        "frog",
-        "helicopter",
-        "hen",
-        "insects",
-        "rain",
-        "rooster",
-        "sea_waves",
-        "sheep",
-        "siren",
-        "street",
-        "thunderstorm",
-        "train",
-        "wind",
-    ]
-)
-NOBODY_NEEDED = OUTDOORS | {
-    "cat",
-    "clock_alarm",
-    "crackling_fire",
-    "dog",
-    "stove_fan",
-    "water_drops",
-}
+OUTDOORS = frozenset({
+    "airplane", "car_horn", "chirping_birds", "church_bells", "cow", "crickets", "crow", "engine",
+    "frog", "helicopter", "hen", "insects", "rain", "rooster", "sheep", "siren", "street",
+    "thunderstorm", "train", "wind",
+})  # fmt: skip
+FAINT = OUTDOORS | {"clock_tick", "fridge"}
+"""Seldom loud when heard across a room."""
+
+NOBODY_NEEDED = OUTDOORS | {"cat", "clock_alarm", "dog", "stove_fan"}
 """Unlabelled sounds that an empty home has too, and so count as absence."""
 
 PROMINENCE = {
@@ -81,7 +56,11 @@ PROMINENCE = {
     "fridge": 2.0,
     "washing_machine": 2.5,
     "room_tone": 2.0,
-    "frying_pan": 1.6,
+    "frying_pan": 1.8,
+    "blender": 1.3,
+    "microwave": 1.3,
+    "peel": 0.7,
+    "clock_tick": 0.8,
     "clean_dishes": 2.0,
     "eat": 1.6,
     "cutlery": 1.3,

@@ -40,8 +40,9 @@ def record(rng: np.random.Generator, heard: Spectrum) -> Floats:
         response *= spectra.low_pass(rng.choice([3_700, 5_500, 7_000, 7_500]), 24)
     samples: Floats = scipy.fft.irfft(heard * response)[:, -WINDOW_SAMPLES:]
     if rng.random() < 0.08:  # automatic gain control
-        settings = rng.uniform(0.2, 0.7), rng.uniform(0.4, 2), -20
-        samples = compress(samples / np.float32(loudness(samples[0])), *settings)
+        settings = rng.uniform(0.2, 0.7), rng.uniform(0.2, 1.5), -20
+        settled = np.hstack([samples[:, ::-1], samples]) / np.float32(loudness(samples[0]))
+        samples = compress(settled, *settings)[:, WINDOW_SAMPLES:]
     peak_dbfs = rng.uniform(-45, -1) if rng.random() < 0.96 else rng.uniform(0, 9)
     samples = np.clip(samples * (amplitude(peak_dbfs) / np.abs(samples).max()), -1, 0.999)
     return _through_mp3(rng, samples) if len(samples) == 1 and rng.random() < 0.04 else samples

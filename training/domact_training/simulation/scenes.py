@@ -9,7 +9,7 @@ from domact_edge.activities import ABSENCE
 from domact_edge.features.scattering import Spectrum
 from domact_edge.ndarrays import Floats
 from domact_training.simulation import spectra
-from domact_training.simulation.habits import HABITS, OUTDOORS, TALK, TV, Habit
+from domact_training.simulation.habits import FAINT, HABITS, OUTDOORS, TALK, TV, Habit
 from domact_training.simulation.library import Library
 from domact_training.simulation.recorder import noise_floor, record
 from domact_training.simulation.spectra import amplitude
@@ -49,15 +49,15 @@ class Stage:
         over_floor_db = rng.uniform(*habit.over_floor_db)
         if dry:  # a recording as it is, with little but its own noise
             over_floor_db += rng.uniform(5, 30)
-        elif sounds[0] in OUTDOORS:
-            over_floor_db = min(over_floor_db, rng.uniform(*habit.over_floor_db))
+        elif sounds[0] in FAINT:
+            over_floor_db = min(rng.uniform(*habit.over_floor_db, size=3))
         heard += floor * amplitude(-over_floor_db)
         if ABSENCE in library and rng.random() < (0.1 if dry else 0.45):
             level_db = min(rng.uniform(-8, 12) - over_floor_db, rng.uniform(-14, -6))
             heard += self._play(ABSENCE, 1)[0] * amplitude(level_db)
         voices = TV if rng.random() < 0.7 else TALK
         if voices in library and rng.random() < habit.voices_behind:
-            heard += self._play(voices, 1)[0] * amplitude(rng.uniform(-14, 3))
+            heard += self._play(voices, 1)[0] * amplitude(rng.uniform(-13, 7))
         return Scene(record(rng, heard), sounds)
 
     def _play(self, activity: str, room_share: float) -> tuple[Spectrum, list[str]]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from urllib.parse import quote
 
 import numpy as np
 import soundfile
@@ -12,6 +11,7 @@ import soundfile
 from domact_edge.activities import ABSENCE
 from domact_edge.audio.format import SAMPLE_RATE_HZ
 from domact_edge.errors import DomactError
+from domact_edge.home.names import folder_name
 from domact_training.data.clips import SOUND_JOINER, Clip, write_manifest
 from domact_training.parallel import map_in_parallel
 from domact_training.simulation.library import Library
@@ -68,15 +68,10 @@ def _write_scenes(out: Path, microphones: Sequence[int], seed: int, job: _Job) -
         for number in numbers:
             activity = turns[number % len(turns)]
             scene = stage.render(activity)
-            folder = out / _folder_name(activity)
+            folder = out / (folder_name(activity) or "unlabelled")
             folder.mkdir(parents=True, exist_ok=True)
             file = folder / f"{number:06d}.flac"
             soundfile.write(file, scene.samples.T, SAMPLE_RATE_HZ, "PCM_16", compression_level=0)
             sound = SOUND_JOINER.join(sorted(set(scene.sounds)))
             written.append(Clip(file, activity, sound, f"room-{numbers[0]}", job.fold))
     return written
-
-
-def _folder_name(activity: str) -> str:
-    """A label is the user's text, and must not act as a path."""
-    return quote(activity, safe="").replace(".", "%2E") or "unlabelled"

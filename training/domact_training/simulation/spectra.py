@@ -32,7 +32,7 @@ def colouring(rng: np.random.Generator, ripple_db: float, tilt_db: float = 0) ->
     """A smooth random frequency response, plus a tilt per octave."""
     knots = np.linspace(-4.5, 3, rng.integers(5, 14))
     decibels = rng.normal(0, ripple_db, len(knots)) + tilt_db * knots
-    return np.interp(OCTAVES, knots, 10 ** (decibels / 20)).astype(np.float32)
+    return np.asarray(np.interp(OCTAVES, knots, 10 ** (decibels / 20)), np.float32)
 
 
 def noise(rng: np.random.Generator, shape: Floats, channels: int) -> Spectrum:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import soxr
-from scipy.ndimage import uniform_filter1d
+from scipy.signal import lfilter
 
 from domact_edge.audio.format import SAMPLE_RATE_HZ
 from domact_edge.audio.windows import loop
@@ -62,13 +62,14 @@ def _programme(rng: np.random.Generator, library: Library) -> Performance:
         effect = _bend(rng, library.draw(rng, ""), 0.13)
         track += _lay(rng, [effect], 2)[0] * amplitude(rng.uniform(-18, -5))
     track /= loudness(track)
-    track = compress(track, rng.uniform(0.25, 0.7), rng.uniform(0.03, 0.25), rng.uniform(-26, -10))
+    track = compress(track, rng.uniform(0.3, 0.7), rng.uniform(0.02, 0.15), rng.uniform(-26, -10))
     return Performance([track / np.float32(loudness(track))], [own.sound if not talk else TV])
 
 
 def compress(sound: Floats, strength: float, time_s: float, threshold_db: float) -> Floats:
     """Even out the level of a sound with a loudness of 1; `strength` 1 makes it flat."""
-    power = np.abs(uniform_filter1d(sound * sound, int(time_s * SAMPLE_RATE_HZ)))
+    rate = np.float32(1 / (time_s * SAMPLE_RATE_HZ))
+    power = lfilter(np.array([rate]), np.array([1, rate - 1], np.float32), sound * sound + 1e-9)
     evened: Floats = sound * (np.sqrt(power) + amplitude(threshold_db)) ** np.float32(-strength)
     return evened
 
@@ -86,11 +87,8 @@ def _lay(
     rng: np.random.Generator, sounds: list[Floats], pause_s: float, places: int = 1
 ) -> list[Floats]:
     if len(sounds) == 1 and (not pause_s or (is_steady(sounds[0]) and rng.random() < 0.8)):
-        start = rng.integers(
-            max(1, len(sounds[0]) - TRACK_SAMPLES)
-            if len(sounds[0]) > TRACK_SAMPLES
-            else len(sounds[0])
-        )
+        spare = len(sounds[0]) - TRACK_SAMPLES
+        start = int(rng.integers(spare if spare > 0 else len(sounds[0])))
         return [loop(sounds[0], TRACK_SAMPLES + start)[start:]]
     tracks = [np.zeros(TRACK_SAMPLES, np.float32) for _ in range(places)]
     longest = int(rng.uniform(2, 9) * SAMPLE_RATE_HZ)

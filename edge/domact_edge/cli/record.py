@@ -1,0 +1,24 @@
+from typing import Annotated
+
+import typer
+
+from domact_edge.cli import settings, talk
+from domact_edge.control.client import Client
+
+
+def record(
+    activity: Annotated[str | None, typer.Option(help="The label of the clips.")] = None,
+    minutes: Annotated[float, typer.Option(help="How long to record for.")] = 2,
+    stop: Annotated[bool, typer.Option("--stop", help="End the recording under way.")] = False,
+    state_dir: settings.StateDir = None,
+    as_json: settings.Json = False,
+    config: settings.Config = None,
+) -> None:
+    """Have the running daemon save labelled clips for training. Nothing else stores audio."""
+    if stop == (activity is not None):
+        raise typer.BadParameter("give --activity or --stop.")
+    client = Client(state_dir)
+    if stop:
+        talk.say(client.ask_daemon("stop_recording"), as_json)
+    else:
+        talk.say(client.ask_daemon("record", activity=activity, minutes=minutes), as_json)

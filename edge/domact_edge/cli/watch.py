@@ -1,0 +1,28 @@
+import json
+import sys
+import time
+
+from domact_edge.cli import settings
+from domact_edge.control.client import Client
+
+EVERY_S = 0.5
+
+
+def watch(
+    state_dir: settings.StateDir = None,
+    as_json: settings.Json = False,
+    config: settings.Config = None,
+) -> None:
+    """Show the running daemon's level, scores and state. Into a pipe, it shows them once."""
+    from domact_edge.views.live import live_view
+
+    client = Client(state_dir)
+    snapshot = client.ask_daemon("snapshot")
+    while as_json:
+        print(json.dumps(snapshot), flush=True)
+        time.sleep(EVERY_S)
+        snapshot = client.ask_daemon("snapshot")
+    with live_view(lambda: snapshot):
+        while sys.stdout.isatty():
+            time.sleep(EVERY_S)
+            snapshot = client.ask_daemon("snapshot")

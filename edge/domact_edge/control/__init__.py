@@ -1,0 +1,1 @@
+"""Requests to a home: from the command line, a socket or MQTT."""

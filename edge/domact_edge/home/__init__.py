@@ -1,0 +1,1 @@
+"""What domact has learned about one home, and where it keeps that."""

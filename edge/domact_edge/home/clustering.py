@@ -1,0 +1,96 @@
+"""Grouping windows without labels: the space they lie in, and k-means in it."""
+
+import numpy as np
+
+from domact_edge.features.signature import BANDS, PAIRS
+from domact_edge.models.traces import Trace
+from domact_edge.ndarrays import Doubles, Floats, Integers
+
+# Chosen on homes simulated from a fold that the models did not train on.
+WEIGHTS = {"embedding": 1.0, "scores": 1.0, "capsules": 0.3, "signature": 0.3}
+PAIR_NUMBERS = 2 * BANDS
+SIGNATURE_NUMBERS = len(PAIRS) * PAIR_NUMBERS
+
+FEWEST, MOST = 2, 16  # when the number is left to us
+MOST_ASKED = 64
+STARTS = 10
+ITERATIONS = 30
+NEARLY_AS_GOOD = 0.93
+
+
+def point(trace: Trace) -> Floats:
+    parts = trace.embedding, np.sqrt(trace.scores), trace.capsules, trace.signature.view("f4")
+    weighted = zip(WEIGHTS.values(), parts, strict=True)
+    return np.concatenate([weight * part.ravel() for weight, part in weighted])
+
+
+def squared_distances(points: Floats, centres: Floats) -> Floats:
+    lengths = np.einsum("ij,ij->i", points, points)[:, None] + (centres**2).sum(axis=1)
+    return np.asarray(np.maximum(lengths - 2 * points @ centres.T, 0), np.float32)
+
+
+def nearest_centre(at: Floats, centres: Floats) -> tuple[int, float]:
+    """Its index and squared distance. Pairs with a lost microphone do not count."""
+    counted = np.ones(len(at), bool)
+    heard_pairs = at[-SIGNATURE_NUMBERS:].reshape(len(PAIRS), -1).any(axis=1)
+    counted[-SIGNATURE_NUMBERS:] = heard_pairs.repeat(PAIR_NUMBERS)
+    distances = (centres - at) ** 2 @ counted.astype(np.float32)
+    return int(distances.argmin()), float(distances.min())
+
+
+def find_centres(points: Floats, weights: Doubles, count: int | None) -> Floats:
+    """With no count, the most clusters whose silhouette is nearly the best.
+
+    Two clusters that are one activity can be given one name; one that is two cannot be split.
+    """
+    rng = np.random.default_rng(0)
+    if count is None:
+        counts = range(FEWEST, max(FEWEST, min(MOST, len(points) // 5)) + 1)
+        scores = [
+            _silhouette(points, weights, _best_of(rng, points, weights, k, 3)) for k in counts
+        ]
+        good = NEARLY_AS_GOOD * max(scores)
+        count = max(k for k, score in zip(counts, scores, strict=True) if score >= good)
+    return _best_of(rng, points, weights, count, STARTS)
+
+
+def _best_of(
+    rng: np.random.Generator, points: Floats, weights: Doubles, count: int, starts: int
+) -> Floats:
+    tries = (_k_means(points, weights, _seeds(rng, points, weights, count)) for _ in range(starts))
+    return min(tries, key=lambda centres: weights @ squared_distances(points, centres).min(axis=1))
+
+
+def _seeds(rng: np.random.Generator, points: Floats, weights: Doubles, count: int) -> Floats:
+    """Greedy k-means++."""
+    chosen, nearest = [], np.full(len(points), 1e3)
+    for _ in range(count):
+        chances = weights * nearest + 1e-12
+        candidates = rng.choice(len(points), 5, p=chances / chances.sum())
+        nearer = np.minimum(nearest[:, None], squared_distances(points, points[candidates]))
+        best = (weights @ nearer).argmin()
+        chosen.append(candidates[best])
+        nearest = nearer[:, best]
+    return points[chosen]
+
+
+def _k_means(points: Floats, weights: Doubles, centres: Floats) -> Floats:
+    members: Integers = np.full(len(points), -1)
+    for _ in range(ITERATIONS):
+        before, members = (
+            members,
+            ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1),
+        )
+        if np.array_equal(before, members):
+            break
+        shares = ((np.unique(members)[:, None] == members) * weights).astype(np.float32)
+        centres = shares @ points / shares.sum(axis=1, keepdims=True)
+    return centres
+
+
+def _silhouette(points: Floats, weights: Doubles, centres: Floats) -> float:
+    """From distances to centres, and not to every point, so that it takes linear time."""
+    if len(centres) < 2:
+        return 0.0
+    own, other = np.sqrt(np.sort(squared_distances(points, centres), axis=1)[:, :2]).T
+    return float(np.average(1 - own / (other + 1e-9), weights=weights))
