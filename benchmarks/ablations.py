@@ -40,11 +40,11 @@ def without(pairs, *parts):
 
 
 def taught_f1(lessons, test, only=LABELS, carry=True):
-    taught = Taught(LABELS)
     by_activity = {name: [trace for each, trace in lessons if each == name] for name in only}
     answers = []
     for number, (_, trace) in enumerate(test):
         if number == 0 or not carry:
+            taught = Taught(LABELS)
             taught.fit(LABELS, by_activity)
         scores = taught.scores(trace)
         answers.append(max(scores, key=scores.get))
@@ -62,7 +62,10 @@ def clustered(pairs):
 def measure(lessons, test, swapped):
     def deaf(pairs):
         even = np.full(len(LABELS), 1 / len(LABELS), np.float32)
-        return [(name, replace(trace, scores=even)) for name, trace in without(pairs, "embedding")]
+        return [
+            (name, replace(trace, scores=even))
+            for name, trace in without(pairs, "embedding", "ripple")
+        ]
 
     both = lessons + test
     partly = [[taught_f1(lessons, test, only) for only in combinations(LABELS, n)] for n in (1, 2)]

@@ -47,7 +47,9 @@ def fill_journal(folder, model, home, day):
             activity = day[number % len(day)]
             trace = pool[activity][rng.integers(len(pool[activity]))]
             noisy = replace(
-                trace, embedding=trace.embedding + rng.normal(0, 0.01, len(trace.embedding))
+                trace,
+                ripple=trace.ripple[:0],
+                embedding=trace.embedding + rng.normal(0, 0.01, len(trace.embedding)),
             )
             row = 10 * number, start_s + 10 * number, activity, state.examples.bundle, noisy.pack()
             db.execute("INSERT INTO journal VALUES (NULL, ?, ?, ?, NULL, ?, ?)", row)

@@ -51,7 +51,7 @@ def assert_one_line_error(result, *words):
         assert word in result.stderr
 
 
-def wait_until(condition, limit_s=60):
+def wait_until(condition, limit_s=45):
     deadline = time.monotonic() + limit_s
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"

@@ -126,7 +126,7 @@ def test_bad_commands_are_answered_and_harmless(quick_house, home):
         ("teach", {"op": "record", "activity": "a"}),
         ("teach", {"activity": "a", "minutes": float("nan")}),
         ("teach", {"activity": "a", "minutes": 600}),
-        ("teach", {"activity": "a\nb"}),
+        ("teach", {"activity": "a\0b"}),
         ("name", "piano"),
         ("discover", {"clusters": 10**9}),
     ]:
@@ -149,7 +149,7 @@ def test_a_retained_command_is_ignored(microphone, mosquitto, daemon):
 def test_all_is_sent_again_when_home_assistant_starts(quick_house):
     quick_house.heard.client.publish("homeassistant/status", "online")
     wait_until(
-        lambda: len(quick_house.heard.on("config")) == len(quick_house.heard.on("status")) == 2
+        lambda: len(quick_house.heard.on("config")) == len(quick_house.heard.on("a/status")) == 2
     )
 
 

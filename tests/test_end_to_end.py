@@ -14,7 +14,7 @@ SOUNDS = {
     "vacuum_cleaner": "vacuum_cleaner",
     "social_activity": "speech",
 }
-WINDOWS_EACH = 4
+WINDOWS_EACH = 5
 
 
 def real_sound(data):

@@ -41,7 +41,7 @@ def assert_matches_reference(samples, config):
 
 @pytest.mark.parametrize("config", [SHIPPED, PAPER])
 def test_scattering_matches_the_equations(config):
-    assert_matches_reference(demo_sound("dishwashing", microphones=2).T, config)
+    assert_matches_reference(demo_sound("working", microphones=2).T, config)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_scattering_matches_kymatio(optional_data):
     if optional_data:
         samples = window_of(optional_data / "respeaker-usb" / "one-talker-150cm.flac")[:1]
     else:
-        samples = demo_sound("dishwashing", microphones=1).T
+        samples = demo_sound("working", microphones=1).T
     # At 131,072 + 32,768 samples Kymatio's padding is whole hops, so its frames fall on ours.
     kymatio = ScatteringNumPy1D(J=12, shape=163_840, Q=8, oversampling=2)
     theirs = kymatio(np.pad(samples[0], (0, 3_840), "reflect"))[:, ::4]
@@ -122,7 +122,7 @@ def test_pooling():
 @pytest.mark.parametrize("seed", range(4))
 def test_gain_offset_and_channel_order_change_no_input_of_the_models(seed):
     rng = np.random.default_rng(seed)
-    samples = demo_sound("dishwashing", seed=seed).T
+    samples = demo_sound("working", seed=seed).T
     gain_db = rng.uniform(-30, 10)
     changed = samples[rng.permutation(4)] * 10 ** (gain_db / 20) + rng.uniform(-0.07, 0.07, (4, 1))
     extract, planes = FeatureExtractor(FeatureConfig()), Planes(SHIPPED)

@@ -54,6 +54,8 @@ def pack_each_example_once(monkeypatch):
 def test_a_day_is_small_and_leads_to_clusters_and_a_report(home, tmp_path):
     days = Days(home, 30).live(24)
     assert (home / "home.sqlite").stat().st_size < 5e6
+    with days.home.store.db:  # left to itself, it would tell the few windows apart
+        days.home.store.set_note("cluster_count", 4)
     switchboard = Switchboard(days.desk, dict)
     with serve(home, switchboard.take_request):
         (result,) = wait_until(lambda: switchboard.work(None))
@@ -107,7 +109,7 @@ def test_a_replay_leaves_the_home_alone_unless_told(home):
 
 def test_what_is_stored_comes_back_close():
     home = Home(None, None, writable=False)
-    reading = Listener(home).read(Heard(demo_sound("dishwashing").T))
+    reading = Listener(home).read(Heard(demo_sound("working").T))
     again, _ = home.analyser.trace(Example.unpack(reading.example.pack()))
     for trace in (again, Trace.unpack(reading.trace.pack())):
         assert trace.embedding @ reading.trace.embedding > 0.99

@@ -14,7 +14,7 @@ LOGIN = "ears", "p@ss wörd:/"
 
 @pytest.fixture
 def replay(tmp_path):
-    return "run", "--input", write(tmp_path / "vacuum.wav", demo_sound("vacuum_cleaner"))
+    return "run", "--input", write(tmp_path / "typing.wav", demo_sound("working"))
 
 
 def test_events_wait_for_the_broker_and_arrive_in_order(mosquitto):

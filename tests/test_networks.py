@@ -48,7 +48,7 @@ def test_the_papers_ccan_has_its_sizes():
 def test_each_resnet_of_the_paper_has_32_residual_convolutions(preset):
     recipe = read_recipe("classifier", preset)
     model = Classifier(recipe.network, recipe.features.scattering, 9)
-    for branch in model.backbone.resnets:
+    for branch in model.backbones[0].resnets:
         layers = [
             layer for b in branch.modules() if isinstance(b, ResidualBlock) for layer in b.body
         ]

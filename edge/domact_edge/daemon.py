@@ -116,9 +116,9 @@ class Daemon:
             self._set_microphone("ok", None, 0)
         if self._tracker.activity not in (None, *self._home.activities):  # it was just forgotten
             self._publish_events(self._tracker.interrupt("changed"))
-        if self._home.taught.array_moved and not health.array_moved:
+        if self._home.taught.places.moved and not health.array_moved:
             log.warning(MOVED)
-        health.array_moved = self._home.taught.array_moved
+        health.array_moved = self._home.taught.places.moved
         health.notice = desk.disk_problem or self._home.notice
 
     def _lose_hearing(self, condition: str, reason: str | None) -> None:

@@ -1,6 +1,6 @@
 """What one window means. `run`, `classify`, `teach`, `discover` and `bench` all go through here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from domact_edge.audio.channels import working_channels
@@ -53,6 +53,8 @@ class Listener:
         example = Example(features, spatial_signature(heard.samples, channels))
         trace, model_cluster = home.analyser.trace(example)
         scores = home.taught.scores(trace)
+        aligned = home.taught.places.align(example.signature)
+        trace = replace(trace, signature=aligned)
         own, typical = home.clusters.assign(trace) or (None, False)
         if heard.profile != self._profile:
             self._profile, positions = heard.profile, heard.profile and heard.profile.positions_mm
@@ -65,7 +67,7 @@ class Listener:
             typical=typical,
             direction_deg=self._compass(example.signature) if self._compass else None,
             channels=channels,
-            example=example,
+            example=Example(features, aligned),
             trace=trace,
         )
 
@@ -81,5 +83,5 @@ class Listener:
             "cluster_name": reading and reading.cluster_name,
             "level_dbfs": reading and round(reading.example.features.level_dbfs, 1),
             "direction_deg": reading and reading.direction_deg,
-            "array_moved": self.home.taught.array_moved,
+            "array_moved": self.home.taught.places.moved,
         }

@@ -9,7 +9,7 @@ from domact_edge.audio.format import SAMPLE_RATE_HZ, WINDOW_SAMPLES
 from domact_edge.audio.windows import Window, Windower
 from domact_edge.ndarrays import Doubles, Floats
 
-WINDOWS_PER_SCENE = 4
+WINDOWS_PER_SCENE = 5
 SECONDS = np.arange(WINDOW_SAMPLES) / SAMPLE_RATE_HZ
 HERTZ = np.fft.rfftfreq(WINDOW_SAMPLES, 1 / SAMPLE_RATE_HZ) + 1
 
@@ -46,20 +46,11 @@ def _frying(rng: Random) -> Doubles:
     return 5 * _noise(rng, 2_500, 8_000) * (1 + 2 * crackles)
 
 
-def _washing_up(rng: Random) -> Doubles:
-    splashes = _convolve(_strikes(rng, 60), np.exp(-SECONDS / 0.008))
-    sound = 6 * _noise(rng, 500, 4_000) * (0.6 + splashes)
-    for _ in range(4):  # plates, each with its own ring
-        ring = np.sin(2 * np.pi * rng.uniform(900, 6_500, (8, 1)) * SECONDS[:8_000]).sum(axis=0)
-        sound += 25 * _convolve(_strikes(rng, 0.5), ring * np.exp(-SECONDS[:8_000] / 0.035))
-    return sound
-
-
 def _vacuuming(rng: Random) -> Doubles:
-    sweep = np.sin(2 * np.pi * 0.5 * SECONDS)
-    turns = np.cumsum(430 + 8 * sweep) / SAMPLE_RATE_HZ
-    whine = sum(np.sin(2 * np.pi * harmonic * turns) for harmonic in (1, 2, 7))
-    return np.asarray(40 * (_noise(rng, 180, 2_500) * (1 + 0.1 * sweep) + 0.25 * whine))
+    sweep = np.sin(2 * np.pi * 0.4 * SECONDS)
+    angle = 2 * np.pi * np.cumsum(330 + 1.5 * sweep) / SAMPLE_RATE_HZ
+    whine = np.sin(angle) + 0.6 * np.sin(2 * angle) + 0.6 * np.sin(7 * angle)
+    return np.asarray(60 * (_noise(rng, 200, 4_000) * (1 + 0.05 * sweep) + 0.3 * whine))
 
 
 def _nobody(_rng: Random) -> Doubles:
@@ -70,7 +61,6 @@ SCENES: dict[str, Callable[[Random], Doubles]] = {
     "absence": _nobody,
     "working": _typing,
     "cooking": _frying,
-    "dishwashing": _washing_up,
     "vacuum_cleaner": _vacuuming,
 }
 """By the activity that each imitates. The models are not told."""
@@ -78,13 +68,11 @@ SCENES: dict[str, Callable[[Random], Doubles]] = {
 
 def synthesize(scene: str, rng: Random, microphones: int = 4) -> Floats:
     """One window of a scene: (WINDOW_SAMPLES, microphones)."""
-    sound, rumble = SCENES[scene](rng), _noise(rng, 30, 120)
-    channels = []
-    for _ in range(microphones):
-        room = 0.03 * rng.standard_normal(4_000) * np.exp(-SECONDS[:4_000] / 0.05)
-        room[0] = 1
-        channels.append(_convolve(sound, room) + rumble + 0.2 * rng.standard_normal(WINDOW_SAMPLES))
-    return (0.002 * np.stack(channels, axis=1)).astype(np.float32)
+    room = 0.03 * rng.standard_normal(4_000) * np.exp(-SECONDS[:4_000] / 0.05)
+    room[0] = 1
+    heard = _convolve(SCENES[scene](rng), room) + _noise(rng, 30, 120)
+    hiss = 0.2 * rng.standard_normal((WINDOW_SAMPLES, microphones))
+    return np.asarray(0.001 * (heard[:, None] + hiss), np.float32)
 
 
 def demo_windows(hop_s: float, microphones: int = 4) -> Iterator[Window]:

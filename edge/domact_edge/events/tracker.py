@@ -23,6 +23,7 @@ class Tracker:
         self._clock, self._hop_s, self._hold_s = clock, hop_s, hold_s
         self._occupied_s: float | None = None
         self._last_occupied: str | None = None
+        self._since_s = float("-inf")
         self._forget()
 
     def _forget(self) -> None:
@@ -33,7 +34,6 @@ class Tracker:
         self.activity: str | None = None
         self._confidence: float | None = None
         self._active = False
-        self._since_s = 0.0
         self._since: str | None = None
         self.cluster: int | None = None
 
@@ -63,6 +63,7 @@ class Tracker:
     def interrupt(self, reason: str) -> list[Event]:
         """Hearing has stopped: end what was going on, and know nothing until the next window."""
         events = self._end(reason, self._clock.now_s())
+        self._since_s = self._clock.now_s()  # nothing is dated back into the gap
         self._forget()
         return events
 

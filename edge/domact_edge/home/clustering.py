@@ -7,7 +7,7 @@ from domact_edge.models.traces import Trace
 from domact_edge.ndarrays import Doubles, Floats, Integers
 
 # Chosen on homes simulated from a fold that the models did not train on.
-WEIGHTS = {"embedding": 1.0, "scores": 1.0, "capsules": 0.3, "signature": 0.3}
+WEIGHTS = {"embedding": 1.0, "scores": 0.6, "capsules": 0.5, "signature": 0.35}
 PAIR_NUMBERS = 2 * BANDS
 SIGNATURE_NUMBERS = len(PAIRS) * PAIR_NUMBERS
 

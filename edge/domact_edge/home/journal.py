@@ -2,7 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -82,7 +82,8 @@ class Journal:
 
     def _insert(self, entry: Entry) -> None:
         when = int(entry.age_s), int(entry.epoch_s)
-        row = *when, entry.activity, entry.direction_deg, self._examples.bundle, entry.trace.pack()
+        trace = replace(entry.trace, ripple=entry.trace.ripple[:0])  # only lessons need it
+        row = *when, entry.activity, entry.direction_deg, self._examples.bundle, trace.pack()
         self._db.execute("INSERT INTO journal VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
         if (day := int(entry.age_s // DAY_S)) != self._day:
             self._day, self._turns = day, Counter()

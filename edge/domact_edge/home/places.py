@@ -3,16 +3,18 @@
 import numpy as np
 
 from domact_edge.features.signature import MICROPHONES, Signature, rotate
-from domact_edge.ndarrays import Doubles
+from domact_edge.ndarrays import Doubles, Integers
 
 # Chosen on homes simulated from a fold that the models did not train on.
-NEIGHBOURS = 2
-SHARPNESS = 3.0
-EVEN_DISTANCE = 0.3  # the relative distance at which a place is no evidence either way
-MOST_AGAINST, MOST_FOR = 3.0, 3.0  # in nepers
+SHARPNESS = 3.5  # nepers of evidence for each factor of e in distance
+EVEN_DISTANCE = 0.08  # no evidence either way, for an activity of the usual spread
+USUAL_SPREAD = 0.03
+SPREAD_POWER = 0.5  # an activity that wanders is allowed further, by this power of its spread
+MOST_AGAINST, MOST_FOR = 5.0, 6.0  # nepers
+LEAD_OVER_UNTAUGHT = 2.0  # an activity that was never taught may happen in the same place
 REARRANGING = 0.003  # the chance in a window that the array, or the furniture, is moved
 ARRANGEMENTS = np.array([0.35, 0.05, 0.05, 0.05, 0.5])  # and what it then becomes
-MOVED_ABOVE, BACK_BELOW = 0.9, 0.1
+MOVED_ABOVE, BACK_BELOW = 0.8, 0.1
 
 
 class Places:
@@ -21,6 +23,8 @@ class Places:
     """
 
     def __init__(self) -> None:
+        self._belief = np.array([1.0] + [REARRANGING] * MICROPHONES)
+        self.moved = False
         self.fit([], [])
 
     def fit(self, signatures: list[Signature], owners: list[int]) -> None:
@@ -31,8 +35,19 @@ class Places:
         self._rows = {
             int(owner): np.flatnonzero(owned_by == owner) for owner in np.unique(owned_by)
         }
-        self._belief = np.array([1.0] + [REARRANGING] * MICROPHONES)
-        self.moved = False
+        self._even = {owner: self._even_distance(rows) for owner, rows in self._rows.items()}
+        self.moved &= bool(self._rows)
+
+    def align(self, signature: Signature) -> Signature:
+        """With the channels in the order that they had in the lessons."""
+        steps = int(self._belief.argmax())
+        return rotate(signature, steps) if self._rows and 0 < steps < MICROPHONES else signature
+
+    def _even_distance(self, rows: Integers) -> float:
+        own = self._signatures[rows]
+        neighbours = np.sort(distances(own, own), axis=1)[:, 1:2]
+        spread = np.nanmedian([*neighbours.ravel(), USUAL_SPREAD])
+        return float(EVEN_DISTANCE * (max(spread, USUAL_SPREAD / 4) / USUAL_SPREAD) ** SPREAD_POWER)
 
     def weigh(self, scores: Doubles, signature: Signature) -> Doubles:
         """The scores from sound alone, given also where it came from."""
@@ -49,15 +64,20 @@ class Places:
         return np.asarray(joint.sum(axis=0))
 
     def _likelihood_ratios(self, heard: Signature, activities: int) -> Doubles:
-        """(rotations, activities). An activity that was never taught keeps a ratio of 1."""
-        taught = self._signatures
-        ours, theirs = (np.sum(np.abs(each) ** 2, axis=-1) for each in (heard, taught))
-        # A pair that either side lacks is all zeros, so it drops out of every term.
-        power = ours @ (theirs > 0).T + (ours > 0) @ theirs.T
-        products = (heard.reshape(len(heard), -1) @ taught.reshape(len(taught), -1).conj().T).real
-        distances = np.where(power > 0, 1 - 2 * products / (power + 1e-12), EVEN_DISTANCE)
-        nepers = np.zeros((len(heard), activities))
-        for activity, rows in self._rows.items():
-            nearest = np.sort(distances[:, rows], axis=1)[:, :NEIGHBOURS].mean(axis=1)
-            nepers[:, activity] = SHARPNESS * np.log(EVEN_DISTANCE / np.maximum(nearest, 1e-6))
-        return np.asarray(np.exp(nepers.clip(-MOST_AGAINST, MOST_FOR)))
+        """(rotations, activities): how much likelier a signature is than if it could be anywhere."""
+        apart = distances(heard, self._signatures)
+        nearest = np.array([np.fmin.reduce(apart[:, rows], axis=1) for rows in self._rows.values()])
+        evidence = SHARPNESS * np.log(list(self._even.values()) / nearest.T.clip(1e-6))
+        evidence = np.nan_to_num(evidence).clip(-MOST_AGAINST, MOST_FOR)
+        untaught = np.maximum(evidence.max(axis=1, keepdims=True) - LEAD_OVER_UNTAUGHT, 0)
+        nepers = untaught.repeat(activities, axis=1)
+        nepers[:, list(self._rows)] = evidence
+        return np.asarray(np.exp(nepers), float)
+
+
+def distances(ours: Signature, theirs: Signature) -> Doubles:
+    """|a - b|^2 / (|a|^2 + |b|^2) over the pairs that both have; NaN if there are none."""
+    our_power, their_power = (np.sum(np.abs(each) ** 2, axis=-1) for each in (ours, theirs))
+    power = our_power @ (their_power > 0).T + (our_power > 0) @ their_power.T
+    products = (ours.reshape(len(ours), -1) @ theirs.reshape(len(theirs), -1).conj().T).real
+    return np.asarray(1 - 2 * products / np.where(power > 0, power, np.nan), float)

@@ -5,6 +5,7 @@ import numpy as np
 from domact_edge.features.cepstra import cepstral_image
 from domact_edge.features.extractor import FeatureExtractor, Features
 from domact_edge.features.planes import Planes
+from domact_edge.features.ripple import spectral_ripple
 from domact_edge.models.bundle import CLASSIFIER, CLUSTERS, Bundle
 from domact_edge.models.runtime import OnnxModel
 from domact_edge.models.traces import Example, Trace
@@ -24,7 +25,10 @@ class Analyser:
         scores, embedding = self.classify(example.features)
         assignments, capsules = self.cluster(example.features)
         embedding /= np.linalg.norm(embedding) + 1e-9
-        return Trace(scores, embedding, capsules, example.signature), int(assignments.argmax())
+        ripple = spectral_ripple(example.features.s1)
+        return Trace(scores, embedding, capsules, ripple, example.signature), int(
+            assignments.argmax()
+        )
 
     def classify(self, features: Features) -> tuple[Floats, Floats]:
         return self._classifier(self._planes(features.s1, features.s2))

@@ -51,19 +51,22 @@ class Trace:
     """The classifier's, of length 1."""
     capsules: Floats
     """The CCAN's embedding."""
+    ripple: Floats
     signature: Signature
 
     def pack(self) -> bytes:
         """A byte a number; all of them lie between -1 and 1."""
-        parts = np.sqrt(self.scores), self.embedding, self.capsules, self.signature.view(np.float32)
-        sizes = np.array([len(self.scores), len(self.embedding), len(self.capsules)], "<u2")
-        numbers = np.concatenate([part.ravel() for part in parts]).clip(-1, 1)
+        parts = [np.sqrt(self.scores), self.embedding, self.capsules, self.ripple]
+        sizes = np.array([len(part) for part in parts], "<u2")
+        numbers = np.concatenate([*parts, self.signature.view(np.float32).ravel()]).clip(-1, 1)
         return sizes.tobytes() + np.asarray(np.round(127 * numbers), np.int8).tobytes()
 
     @classmethod
     def unpack(cls, content: bytes) -> "Trace":
-        sizes = np.frombuffer(content, "<u2", 3)
+        sizes = np.frombuffer(content, "<u2", 4)
         numbers = np.frombuffer(content, np.int8, offset=sizes.nbytes).astype(np.float32)
-        roots, embedding, capsules, phases = np.split(numbers / np.float32(127), np.cumsum(sizes))
+        roots, embedding, capsules, ripple, phases = np.split(
+            numbers / np.float32(127), np.cumsum(sizes)
+        )
         signature = phases.copy().view(np.complex64).reshape(len(PAIRS), BANDS)
-        return cls(roots**2, embedding, capsules, signature)
+        return cls(roots**2, embedding, capsules, ripple, signature)

@@ -46,19 +46,25 @@ class _Task(lightning.LightningModule):
     def __init__(self, model: Classifier, sounds: int, fit: ClassifierFit) -> None:
         super().__init__()
         self.model, self.fit = model, fit
-        self.sound_head = nn.Linear(model.head.in_features, sounds)
+        self.sound_heads = nn.ModuleList(nn.Linear(model.width, sounds) for _ in model.heads)
 
     def training_step(self, batch: Batch) -> Tensor:
-        if self.fit.mixup:
-            share = float(torch.distributions.Beta(self.fit.mixup, self.fit.mixup).sample())
-            planes, activities, sounds = (each.lerp(each.roll(1, 0), share) for each in batch)
-        else:
+        """Each member has its own loss and its own blend, so that they make different errors."""
+        members = zip(self.model.backbones, self.model.heads, self.sound_heads, strict=True)
+        losses = []
+        for number, (backbone, head, sound_head) in enumerate(members, 1):
             planes, activities, sounds = batch
-        logits, embedding = self.model(planes)
-        loss = nn.functional.cross_entropy(logits, activities)
-        loss += self.fit.sound_weight * nn.functional.cross_entropy(
-            self.sound_head(embedding), sounds
-        )
+            if self.fit.mixup:
+                share = float(torch.distributions.Beta(self.fit.mixup, self.fit.mixup).sample())
+                planes, activities, sounds = (
+                    each.lerp(each.roll(number, 0), share) for each in batch
+                )
+            embedding = backbone(planes)
+            losses.append(
+                nn.functional.cross_entropy(head(embedding), activities)
+                + self.fit.sound_weight * nn.functional.cross_entropy(sound_head(embedding), sounds)
+            )
+        loss = torch.stack(losses).mean()
         self.log("loss", loss, on_step=False, on_epoch=True, prog_bar=True)
         return loss
 
@@ -99,7 +105,13 @@ def fit_classifier(data: FeatureSet, recipe: Recipe, seed: int) -> tuple[Checkpo
 
     batches = shuffled_batches(len(data), fit.batch, make)
     new_trainer(fit.epochs).fit(_Task(model, sounds.shape[1], fit), batches)
-    for parameter in model.head.parameters():
-        parameter.data /= fit.temperature
-    model.head.bias.data += torch.tensor([fit.offsets.get(label, 0.0) for label in labels])
+    calibrate(model, labels, fit)
     return checkpoint, model.eval()
+
+
+def calibrate(model: Classifier, labels: list[str], fit: ClassifierFit) -> None:
+    offsets = torch.tensor([fit.offsets.get(label, 0.0) for label in labels])
+    for name, parameter in model.heads.named_parameters():
+        parameter.data /= fit.temperature
+        if name.endswith("bias"):
+            parameter.data += offsets

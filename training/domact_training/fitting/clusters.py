@@ -41,7 +41,7 @@ class ClustersFit:
     """The weight of a loss that the paper lacks: two halves of a window, coloured as if by other
     rooms, should have embeddings closer to each other than to other windows'.
     """
-    contrast_width: float = 0.25
+    contrast_width: float = 0.06
     """The squared distance at which that loss starts to tell embeddings apart."""
 
 

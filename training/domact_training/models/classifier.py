@@ -1,8 +1,9 @@
-"""An activity classifier: a backbone chosen by configuration, and a linear head."""
+"""An activity classifier: one or more backbones of a configured kind, each with a linear head."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
+import torch
 from torch import Tensor, nn
 
 from domact_edge.errors import DomactError
@@ -27,10 +28,15 @@ class Classifier(nn.Module):
         if (kind := settings.pop("kind", "four_branch")) not in BACKBONES:
             raise DomactError(f"no network of the kind {kind}; use one of: {', '.join(BACKBONES)}")
         backbone, config = BACKBONES[kind]
-        self.backbone = backbone(build(config, settings), Planes(scattering))
-        self.head = nn.Linear(self.backbone.width, classes)
+        members, planes = settings.pop("members", 1), Planes(scattering)
+        self.backbones = nn.ModuleList(
+            backbone(build(config, settings), planes) for _ in range(members)
+        )
+        self.width: int = cast(Any, self.backbones[0]).width
+        self.heads = nn.ModuleList(nn.Linear(self.width, classes) for _ in range(members))
 
     def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits and the embedding."""
-        embedding = self.backbone(planes)
-        return self.head(embedding), embedding
+        """The members' mean logits, and their embeddings end to end."""
+        embeddings = [backbone(planes) for backbone in self.backbones]
+        logits = [head(each) for head, each in zip(self.heads, embeddings, strict=True)]
+        return torch.stack(logits).mean(dim=0), torch.cat(embeddings, dim=1)
