@@ -139,13 +139,17 @@ class Daemon:
             self._publisher.publish("event", {**head, **when, **event.details})
 
     def _publish_changes(self) -> None:
-        self._publisher.announce(list(self._home.activities))  # before a state uses a new name
+        # Home Assistant rejects a state that is not among its options, so a new activity is
+        # announced before the state, and a forgotten one is withdrawn after it.
+        activities = list(self._home.activities)
+        self._publisher.announce(list(dict.fromkeys(self._publisher.announced + activities)))
         names = {cluster.id: cluster.name for cluster in self._home.clusters.active}
         state = {**self._tracker.state(), "cluster_name": names.get(self._tracker.cluster or -1)}
         self._health.recording = self._desk.recording is not None
         self._publisher.publish("state", state)
         self._publisher.publish("health", asdict(self._health))
         self._publisher.publish("teaching", self._switchboard.teaching_message())
+        self._publisher.announce(activities)
 
     def _time(self, at_s: float) -> str:
         return iso_time(self._clock.epoch_s(at_s))

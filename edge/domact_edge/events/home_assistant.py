@@ -40,7 +40,7 @@ def _literal(text: str) -> str:
 
 def discovery(device: Device, activities: list[str], removed: Iterable[str]) -> dict[str, Any]:
     """`removed` are the keys of activities that were announced and are gone."""
-    prefix = device.topic_prefix
+    prefix, title = device.topic_prefix, f"domact {device.room or ''}".strip()
     online = {"topic": prefix + "status"}
     hearing = {
         "topic": prefix + "state",
@@ -55,16 +55,20 @@ def discovery(device: Device, activities: list[str], removed: Iterable[str]) -> 
             topics = {
                 name: prefix + topic for name, topic in entity.items() if name.endswith("_topic")
             }
-            shared = {"availability": availability, "availability_mode": "all"}
-            components[key] = {
-                **entity,
-                **topics,
-                **shared,
-                "unique_id": f"domact_{device.id}_{key}",
-            }
-    about = {"identifiers": [f"domact_{device.id}"], "name": "domact", "model": "domact"}
+            components[key] = (
+                entity
+                | topics
+                | {
+                    "availability": availability,
+                    "availability_mode": "all",
+                    "unique_id": f"domact_{device.id}_{key}",
+                    # Home Assistant makes a slug of this. Its own choice would name the room twice.
+                    "default_entity_id": f"{entity['platform']}.{title} {entity['name']}",
+                }
+            )
+    about = {"identifiers": [f"domact_{device.id}"], "name": title, "model": "domact"}
     if device.room:
-        about |= {"name": f"domact {device.room}", "suggested_area": device.room}
+        about["suggested_area"] = device.room
     origin = {"name": "domact", "sw_version": version("domact")}
     return {"device": about, "origin": origin, "components": components}
 

@@ -16,7 +16,7 @@ class Publisher:
     ) -> None:
         self._prefix, self._outlets, self._device, self._store = prefix, outlets, device, store
         self._latest: dict[str, Any] = {}
-        self._announced: list[str] = []
+        self.announced: list[str] = []
         self.level_dbfs: float | None = None
 
     def publish(self, topic: str, payload: dict[str, Any] | str) -> None:
@@ -27,9 +27,9 @@ class Publisher:
         self._send(Message(self._prefix + topic, payload, retained=topic in RETAINED))
 
     def announce(self, activities: list[str]) -> None:
-        if self._device is None or activities == self._announced:
+        if self._device is None or activities == self.announced:
             return
-        self._announced, keys = activities, [activity_key(name) for name in activities]
+        self.announced, keys = activities, [activity_key(name) for name in activities]
         before = self._store.note("announced", [])
         # Home Assistant drops an entity only when told to, so gone ones stay listed as gone.
         gone = [key for key in before if key not in keys]

@@ -14,7 +14,7 @@ from domact_edge.ndarrays import Doubles
 ROUTINE = Path(__file__).with_name("routine.json")
 NEW_ACTIVITY = {"mean_s": 600, "followed_by": {}}
 UNSEEN_CHANGES = 0.5  # counted for every change, since other homes have other habits
-DOUBT = 0.03  # added to every score, so that no window rules an activity out
+DOUBT = 0.02  # added to every score, so that no window rules an activity out
 
 Value = TypeVar("Value")
 

@@ -43,8 +43,12 @@ class _Passband:
     Wrapping a spectrum is sampling its signal: the inverse holds exact values of x * psi.
     """
 
-    def __init__(self, wavelet: filter_bank.Morlet, length: int, lowest_bin: int = 0) -> None:
-        """`lowest_bin` is the frequency, in bins, at which the spectra given to `apply` start."""
+    def __init__(
+        self, wavelet: filter_bank.Morlet, length: int, scale: float, lowest_bin: int = 0
+    ) -> None:
+        """`scale` saves the transforms their own scaling. `lowest_bin` is the frequency, in bins,
+        at which the spectra given to `apply` start.
+        """
         self.length = length
         first, stop = _support(wavelet)
         first = max(first, lowest_bin)
@@ -56,7 +60,7 @@ class _Passband:
             gain[np.abs(gain) < 1e-7] = 0  # denormal numbers are very slow
             # Real and imaginary parts are scaled as one float array: twice as fast as complex.
             parts = slice(2 * (start - lowest_bin), 2 * (end - lowest_bin))
-            self._pieces.append((parts, np.repeat(gain, 2).astype(np.float32)))
+            self._pieces.append((parts, np.repeat(scale * gain, 2).astype(np.float32)))
 
     def apply(self, spectrum: Spectrum, out: Spectrum) -> None:
         source, target = spectrum.view(np.float32), out.view(np.float32)
@@ -81,17 +85,16 @@ class Scattering:
         self._config = config
         bands = filter_bank.first_order(config)
         self._band_count = len(bands)
-        self._batches = [
-            [
-                _Passband(band, _sampled_length(bands[start], FIRST_ORDER_RATE))
-                for band in bands[start : start + FFT_LANES]
-            ]
-            for start in range(0, len(bands), FFT_LANES)
-        ]
+        self._batches = []
+        for start in range(0, len(bands), FFT_LANES):
+            length = _sampled_length(bands[start], FIRST_ORDER_RATE)
+            scale = 1 / (length * PADDED_SAMPLES)
+            batch = bands[start : start + FFT_LANES]
+            self._batches.append([_Passband(band, length, scale) for band in batch])
         modulations = filter_bank.second_order(config)
         self._negative_bins = -_support(modulations[0])[0]
         self._modulations = [
-            _Passband(wavelet, _sampled_length(wavelet, SECOND_ORDER_RATE), -self._negative_bins)
+            _Passband(wavelet, _sampled_length(wavelet, SECOND_ORDER_RATE), 1, -self._negative_bins)
             for wavelet in modulations
         ]
         self._parents = filter_bank.parent_counts(config)
@@ -130,11 +133,8 @@ class Scattering:
             for band, row in zip(batch, passed, strict=True):
                 band.apply(spectrum, row)
             kept = min(self._envelope_bins, length // 2)
-            np.multiply(
-                scipy.fft.rfft(_modulus(passed))[..., :kept],
-                np.float32(1 / (length * PADDED_SAMPLES)),
-                out=spectra[index * FFT_LANES : (index + 1) * FFT_LANES, :, zero : zero + kept],
-            )
+            rows = slice(index * FFT_LANES, (index + 1) * FFT_LANES)
+            spectra[rows, :, zero : zero + kept] = scipy.fft.rfft(_modulus(passed))[..., :kept]
         np.conjugate(spectra[..., 2 * zero : zero : -1], out=spectra[..., :zero])
         return spectra
 

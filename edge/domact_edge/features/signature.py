@@ -26,8 +26,8 @@ Signature = NDArray[np.complex64]
 
 
 def signature_channels(microphones: int) -> list[int]:
-    spread = np.linspace(0, microphones - 1, min(microphones, MICROPHONES))
-    return [int(channel) for channel in spread.round()]
+    count = min(microphones, MICROPHONES)
+    return [round(slot * (microphones - 1) / max(count - 1, 1)) for slot in range(count)]
 
 
 def spatial_signature(samples: Floats, working: list[int]) -> Signature:

@@ -36,6 +36,7 @@ def _replace(copy: Path, bundle: Bundle) -> None:
     unfinished = copy.with_suffix(".new")
     shutil.rmtree(unfinished, ignore_errors=True)
     unfinished.mkdir()
+    unfinished.chmod(0o770)  # the service and its group take turns to write a home
     for name, content in files.items():
         (unfinished / Path(name).name).write_bytes(content)
     bundle.manifest.write(unfinished)

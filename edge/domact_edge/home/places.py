@@ -64,7 +64,7 @@ class Places:
         return np.asarray(joint.sum(axis=0))
 
     def _likelihood_ratios(self, heard: Signature, activities: int) -> Doubles:
-        """(rotations, activities): how much likelier a signature is than if it could be anywhere."""
+        """(rotations, activities): how much likelier it is than if it could be anywhere."""
         apart = distances(heard, self._signatures)
         nearest = np.array([np.fmin.reduce(apart[:, rows], axis=1) for rows in self._rows.values()])
         evidence = SHARPNESS * np.log(list(self._even.values()) / nearest.T.clip(1e-6))

@@ -92,7 +92,8 @@ class Store:
                     "one its own --state-dir"
                 ) from error
             if not path.exists():
-                os.close(os.open(path, os.O_CREAT, 0o660))
+                path.touch(0o600)
+                path.chmod(0o660)
         # A reader opens it for writing too where it may: only so can it undo a crashed write.
         return sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True)
 
