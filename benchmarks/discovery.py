@@ -12,6 +12,7 @@ import numpy as np
 
 from ablations import traces_of
 from commands import EDGE, column, edge, truth
+from domact_edge.activities import ACTIVITIES
 from domact_edge.home.home import Home
 from domact_edge.listener import Listener
 from domact_edge.models.bundle import STARTER
@@ -51,7 +52,8 @@ def fill_journal(folder, model, home, day):
                 ripple=trace.ripple[:0],
                 embedding=trace.embedding + rng.normal(0, 0.01, len(trace.embedding)),
             )
-            row = 10 * number, start_s + 10 * number, activity, state.examples.bundle, noisy.pack()
+            heard = ACTIVITIES[trace.scores.argmax()]
+            row = 10 * number, start_s + 10 * number, heard, state.examples.bundle, noisy.pack()
             db.execute("INSERT INTO journal VALUES (NULL, ?, ?, ?, NULL, ?, ?)", row)
     state.store.close()
 

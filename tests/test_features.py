@@ -64,10 +64,17 @@ def test_scattering_matches_kymatio(optional_data):
         samples = window_of(optional_data / "respeaker-usb" / "one-talker-150cm.flac")[:1]
     else:
         samples = demo_sound("working", microphones=1).T
-    # At 131,072 + 32,768 samples Kymatio's padding is whole hops, so its frames fall on ours.
-    kymatio = ScatteringNumPy1D(J=12, shape=163_840, Q=8, oversampling=2)
-    theirs = kymatio(np.pad(samples[0], (0, 3_840), "reflect"))[:, ::4]
-    centres_hz = np.nan_to_num(kymatio.meta()["xi"]) * 16_000
+    # Kymatio 0.3 halves a path's values each time it subsamples, so it is told never to. At this
+    # length its padding is whole hops, so its frames fall on ours.
+    kymatio = ScatteringNumPy1D(J=12, shape=163_840, Q=8, oversampling=12, out_type="list")
+    kymatio.psi2_f = [psi for psi in kymatio.psi2_f if 4 < psi["xi"] * 16_000 < 128]  # saves memory
+    found = kymatio(np.pad(samples[0], (0, 3_840), "reflect"))
+    theirs = np.array([path["coef"][::4096] for path in found])
+    orders = kymatio.psi1_f, kymatio.psi2_f
+    centres = [
+        [bank[n]["xi"] for bank, n in zip(orders, path["n"], strict=False)] for path in found
+    ]
+    centres_hz = 16_000 * np.array([[*each, 0, 0][:2] for each in centres])
     bands, modulations = filter_bank.first_order(PAPER), filter_bank.second_order(PAPER)
     first = [(band.centre_hz, 0) for band in bands]
     second = [
@@ -81,7 +88,7 @@ def test_scattering_matches_kymatio(optional_data):
     ):
         rows, their_rows = np.isclose(np.array(paths)[:, None], centres_hz).all(axis=2).nonzero()
         assert len(rows) >= least
-        assert error(ours[rows, inside], theirs[their_rows, inside]) < 0.03
+        assert error(ours[rows, inside], theirs[their_rows, inside]) < 0.02
 
 
 def test_microphones_are_averaged_after_the_transform():

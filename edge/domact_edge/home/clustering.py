@@ -7,7 +7,7 @@ from domact_edge.models.traces import Trace
 from domact_edge.ndarrays import Doubles, Floats, Integers
 
 # Chosen on homes simulated from a fold that the models did not train on.
-WEIGHTS = {"embedding": 1.0, "scores": 0.6, "capsules": 0.5, "signature": 0.35}
+WEIGHTS = {"embedding": 1.0, "scores": 0.6, "capsules": 0.5, "signature": 1.25}
 PAIR_NUMBERS = 2 * BANDS
 SIGNATURE_NUMBERS = len(PAIRS) * PAIR_NUMBERS
 
@@ -19,7 +19,11 @@ NEARLY_AS_GOOD = 0.93
 
 
 def point(trace: Trace) -> Floats:
-    parts = trace.embedding, np.sqrt(trace.scores), trace.capsules, trace.signature.view("f4")
+    # Scaled to one length, or a sharp direction would count for more than a diffuse one.
+    pairs_heard = trace.signature.any(axis=1).mean()
+    scale = np.float32(np.sqrt(pairs_heard) / (np.linalg.norm(trace.signature) + 1e-9))
+    place = trace.signature.view(np.float32) * scale
+    parts = trace.embedding, np.sqrt(trace.scores), trace.capsules, place
     weighted = zip(WEIGHTS.values(), parts, strict=True)
     return np.concatenate([weight * part.ravel() for weight, part in weighted])
 
