@@ -15,6 +15,10 @@ def simulate(
     microphones: Annotated[
         str, typer.Option(metavar="1,2,4", help="Each room has one of these numbers.")
     ] = "4",
+    plain: Annotated[
+        bool,
+        typer.Option("--plain", help="Only a good array across a room: nothing dry or distorted."),
+    ] = False,
     folds: options.Folds = "",
     without_sets: Annotated[
         str, typer.Option(metavar="A,B", help="Leave out these data sets.", show_default=False)
@@ -32,5 +36,5 @@ def simulate(
             f"give numbers from 1 to {FLAC_CHANNELS}.", param_hint="--microphones"
         )
     clips = read_clips(sounds, options.split(folds), options.split(without_sets))
-    written = simulate(clips, out, scenes, counts, seed, workers)
+    written = simulate(clips, out, scenes, counts, plain, seed, workers)
     print(f"wrote {len(written)} scenes to {out}")

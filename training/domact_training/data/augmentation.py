@@ -51,7 +51,7 @@ class Augmenter:
         return changed
 
 
-def two_views(rng: np.random.Generator, mfcc: Floats) -> Floats:
+def two_views(rng: np.random.Generator, mfcc: Floats, recolouring: float) -> Floats:
     """Each window's pooled MFCCs as two halves in time, stretched to full length and recoloured.
 
     (batch, 3, coefficients, steps) to (2 * batch, 3, coefficients, steps): all the first halves,
@@ -60,6 +60,6 @@ def two_views(rng: np.random.Generator, mfcc: Floats) -> Floats:
     steps = mfcc.shape[-1]
     first = np.arange(steps) // 2 + rng.integers(steps)
     views = np.concatenate([mfcc[..., half % steps] for half in (first, first + steps // 2)])
-    spread = mfcc[:, 0].mean(axis=-1).std(axis=0)
+    spread = recolouring * mfcc[:, 0].mean(axis=-1).std(axis=0)
     views[:, 0] += (rng.standard_normal((len(views), len(spread))) * spread)[..., None]
     return views

@@ -41,7 +41,9 @@ class ClustersFit:
     """The weight of a loss that the paper lacks: two halves of a window, coloured as if by other
     rooms, should have embeddings closer to each other than to other windows'.
     """
-    contrast_width: float = 0.06
+    recolouring: float = 0.5
+    """How much, against the spread of colouring between windows."""
+    contrast_width: float = 1.0
     """The squared distance at which that loss starts to tell embeddings apart."""
 
 
@@ -59,7 +61,7 @@ class _Task(lightning.LightningModule):
     def make_batch(self, rows: list[int]) -> tuple[Tensor, Tensor]:
         if not self.fit.invariance:
             return torch.from_numpy(self.images(rows)), torch.tensor(rows)
-        views = two_views(self.rng, self.data.take("mfcc", rows))
+        views = two_views(self.rng, self.data.take("mfcc", rows), self.fit.recolouring)
         return torch.from_numpy(cepstral_image(views)), torch.tensor(rows + rows)
 
     def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
@@ -67,12 +69,12 @@ class _Task(lightning.LightningModule):
         capsules = self.model.capsules(image)
         loss = nn.functional.mse_loss(self.model.reconstruct(capsules), image)
         if self.fit.invariance:
-            first, second = ccan.lengths(capsules).chunk(2)
+            first, second = self.model.embed(capsules).chunk(2)
             closeness = -((first[:, None] - second) ** 2).sum(dim=-1) / self.fit.contrast_width
             pairs = torch.arange(len(first), device=self.device)
             loss = loss + self.fit.invariance * nn.functional.cross_entropy(closeness, pairs)
         if self.target is not None:
-            assignments = self.model.assign(ccan.lengths(capsules))
+            assignments = self.model.assign(self.model.embed(capsules))
             loss = loss + self.fit.alpha * ccan.clustering_loss(self.target[rows], assignments)
         self.log("loss", loss, on_step=False, on_epoch=True, prog_bar=True)
         return loss

@@ -26,6 +26,8 @@ class CcanConfig:
     routing_iterations: int = 3
     deconvolutions: tuple[int, ...] = (128, 64, 32)
     clusters: int = 9
+    spherical: bool = False
+    """Centre the capsules' lengths and scale them to a length of 1. The paper takes them raw."""
 
 
 def squash(vectors: Tensor) -> Tensor:
@@ -115,8 +117,15 @@ class Ccan(nn.Module):
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         """Soft cluster assignments and the embedding."""
-        embedding = lengths(self.capsules(self.standardise(image)))
+        embedding = self.embed(self.capsules(self.standardise(image)))
         return self.assign(embedding), embedding
+
+    def embed(self, capsules: Tensor) -> Tensor:
+        embedding = lengths(capsules)
+        if not self.config.spherical:
+            return embedding
+        centred = embedding - embedding.mean(dim=-1, keepdim=True)
+        return centred / lengths(centred)[..., None]
 
     def assign(self, embedding: Tensor) -> Tensor:
         return soft_assignments(embedding * self.scale, self.centres * self.scale)

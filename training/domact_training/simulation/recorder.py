@@ -31,9 +31,12 @@ def noise_floor(rng: np.random.Generator, microphones: int) -> Spectrum:
     return np.asarray(floor, np.complex64)
 
 
-def record(rng: np.random.Generator, heard: Spectrum) -> Floats:
+def record(rng: np.random.Generator, heard: Spectrum, plain: bool) -> Floats:
     """A scene's spectrum as (microphones, WINDOW_SAMPLES) in full-scale units."""
-    response = spectra.colouring(rng, rng.uniform(0, 3))
+    response = spectra.colouring(rng, rng.uniform(0, 1 if plain else 3))
+    if plain:
+        clean: Floats = scipy.fft.irfft(heard * response)[:, -WINDOW_SAMPLES:]
+        return np.asarray(clean * (amplitude(rng.uniform(-35, -1)) / np.abs(clean).max()))
     if rng.random() < 0.2:
         response *= spectra.high_pass(rng.uniform(50, 220), int(rng.integers(1, 3)))
     if rng.random() < 0.2:

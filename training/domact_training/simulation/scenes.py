@@ -30,8 +30,11 @@ class Scene:
 class Stage:
     """A room, and the sounds that can be played in it."""
 
-    def __init__(self, rng: np.random.Generator, library: Library, responses: Floats) -> None:
-        self._rng, self._library = rng, library
+    def __init__(
+        self, rng: np.random.Generator, library: Library, responses: Floats, plain: bool
+    ) -> None:
+        """`plain` keeps to what domact meets when installed: a good array across a room."""
+        self._rng, self._library, self._plain = rng, library, plain
         self._places: Spectrum = scipy.fft.rfft(responses, spectra.TRACK_SAMPLES)
 
     def render(self, activity: str) -> Scene:
@@ -39,8 +42,8 @@ class Stage:
         habit = HABITS.get(activity, Habit())
         floor = noise_floor(rng, self._places.shape[1])
         if activity == ABSENCE and rng.random() < 0.12:
-            return Scene(record(rng, floor), [QUIET])
-        distance = rng.random()
+            return Scene(record(rng, floor, self._plain), [QUIET])
+        distance = 1 if self._plain else rng.random()
         dry = distance < DRY_SHARE
         room_share = (
             0 if dry else rng.uniform(0.1, 0.5) if distance < DRY_SHARE + CLOSE_SHARE else 1
@@ -58,11 +61,11 @@ class Stage:
         voices = TV if rng.random() < 0.7 else TALK
         if voices in library and rng.random() < habit.voices_behind:
             heard += self._play(voices, 1)[0] * amplitude(rng.uniform(-13, 7))
-        return Scene(record(rng, heard), sounds)
+        return Scene(record(rng, heard, self._plain), sounds)
 
     def _play(self, activity: str, room_share: float) -> tuple[Spectrum, list[str]]:
         rng = self._rng
-        performance = perform(rng, self._library, activity)
+        performance = perform(rng, self._library, activity, self._plain)
         heard = np.zeros(self._places.shape[1:], np.complex64)
         for track in performance.tracks:
             place = self._places[rng.integers(len(self._places))]
@@ -72,5 +75,5 @@ class Stage:
             heard *= spectra.high_pass(rng.uniform(90, 320), int(rng.integers(2, 4)))
         elif performance.sounds[0] in OUTDOORS and room_share == 1 and rng.random() < 0.5:
             heard *= spectra.low_pass(rng.uniform(500, 4_000), 1)  # through a window
-        heard *= spectra.colouring(rng, rng.uniform(0, 2.5))
+        heard *= spectra.colouring(rng, rng.uniform(0, 1 if self._plain else 2.5))
         return heard, performance.sounds

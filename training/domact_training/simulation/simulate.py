@@ -34,6 +34,7 @@ def simulate(
     out: Path,
     scenes: int,
     microphones: Sequence[int],
+    plain: bool,
     seed: int,
     workers: int | None,
 ) -> list[Clip]:
@@ -51,20 +52,22 @@ def simulate(
         jobs += [
             _Job(fold, library, numbers[at : at + step]) for at in range(0, len(numbers), step)
         ]
-    write = partial(_write_scenes, out, microphones, seed)
+    write = partial(_write_scenes, out, microphones, plain, seed)
     written = [scene for some in map_in_parallel(write, jobs, "scenes", workers) for scene in some]
     write_manifest(out, written)
     return written
 
 
-def _write_scenes(out: Path, microphones: Sequence[int], seed: int, job: _Job) -> list[Clip]:
+def _write_scenes(
+    out: Path, microphones: Sequence[int], plain: bool, seed: int, job: _Job
+) -> list[Clip]:
     written = []
     # An empty home has the most different sounds, so absence gets two turns.
     turns = job.library.activities + [ABSENCE] * (ABSENCE in job.library)
     for start in range(0, len(job.numbers), SCENES_PER_ROOM):
         numbers = job.numbers[start : start + SCENES_PER_ROOM]
         rng = np.random.default_rng([seed, numbers[0]])
-        stage = Stage(rng, job.library, random_room(rng, rng.choice(microphones)))
+        stage = Stage(rng, job.library, random_room(rng, rng.choice(microphones)), plain)
         for number in numbers:
             activity = turns[number % len(turns)]
             scene = stage.render(activity)

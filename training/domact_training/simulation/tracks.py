@@ -24,13 +24,15 @@ class Performance:
     sounds: list[str]
 
 
-def perform(rng: np.random.Generator, library: Library, activity: str) -> Performance:
+def perform(
+    rng: np.random.Generator, library: Library, activity: str, mostly_mixed: bool
+) -> Performance:
     """As in life, that may be one sound all along, one kind of sound, or a bit of everything."""
     if activity == TV:
         return _programme(rng, library)
     habit = HABITS.get(activity, Habit())
     first = library.draw(rng, activity)
-    style = rng.random()
+    style = rng.uniform(0.3 if mostly_mixed else 0, 1)
     if style < 0.4 or (style < 0.75 and not habit.longest_pause_s > 0.5):
         clips = [first]
     else:
