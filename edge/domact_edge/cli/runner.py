@@ -26,7 +26,7 @@ def run_app(app: typer.Typer, program: str) -> NoReturn:
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name=program, standalone_mode=False))
     except typer.TyperException as error:
-        _fail(program, f"{error.format_message()} See --help.", USAGE_EXIT)
+        _fail(program, f"{error.format_message().rstrip('.')} (see --help)", USAGE_EXIT)
     except typer.Abort:
         _fail(program, "stopped; nothing was changed")
     except DomactError as error:
