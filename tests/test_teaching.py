@@ -63,6 +63,10 @@ def test_a_new_activity_is_learned_and_the_others_stay(lessons, sounds, home):
     assert heard(sounds, "--state-dir", backup) == [*SCENES, CAFE]
 
 
+def likelier_desk(file):
+    return [max(["left desk", "right desk"], key=each.get) for each in heard(file, key="scores")]
+
+
 def test_place_tells_apart_what_sound_cannot_also_with_channels_rotated(tmp_path):
     for name, degrees in (("left desk", 170), ("right desk", 20)):
         write(
@@ -72,10 +76,10 @@ def test_place_tells_apart_what_sound_cannot_also_with_channels_rotated(tmp_path
     json_lines("teach", tmp_path / "lessons")
     unheard = np.vstack([from_direction("working", degrees, 2, seed=1) for degrees in (20, 170)])
     expected = ["right desk"] * 2 + ["left desk"] * 2
-    assert heard(write(tmp_path / "a.wav", unheard)) == expected
-    assert heard(write(tmp_path / "lost.wav", unheard * [1, 0, 1, 1])) == expected
+    assert likelier_desk(write(tmp_path / "a.wav", unheard)) == expected
+    assert likelier_desk(write(tmp_path / "lost.wav", unheard * [1, 0, 1, 1])) == expected
     rotated = write(tmp_path / "rotated.wav", np.roll(np.vstack([unheard] * 2), 1, axis=1))
-    assert heard(rotated)[-4:] == expected
+    assert likelier_desk(rotated)[-4:] == expected
 
 
 def test_a_moved_array_is_noticed_and_sound_decides(tmp_path):

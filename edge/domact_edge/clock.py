@@ -4,8 +4,6 @@ import time
 from datetime import datetime, timezone
 from typing import Protocol
 
-JITTER_S = 1.0  # live windows do not arrive exactly a hop apart
-
 
 class Clock(Protocol):
     def now_s(self) -> float:

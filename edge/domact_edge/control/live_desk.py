@@ -14,7 +14,7 @@ import soundfile
 
 from domact_edge.audio.format import SAMPLE_RATE_HZ, WINDOW_S
 from domact_edge.audio.sources import Heard
-from domact_edge.clock import JITTER_S, Clock
+from domact_edge.clock import Clock
 from domact_edge.control.desk import RECORDINGS, Desk, Reply, counted, learned
 from domact_edge.errors import DomactError
 from domact_edge.home.clusters import MOST_EXEMPLARS
@@ -25,6 +25,7 @@ from domact_edge.listener import Reading
 
 LONGEST_MINUTES = 60  # of a lesson, a recording, and the recent past
 EXEMPLAR_EVERY_S = 60
+JITTER_S = 1.0  # live windows do not arrive exactly a hop apart
 
 log = logging.getLogger(__name__)
 

@@ -1,6 +1,7 @@
 """Steadies the answers of single windows."""
 
 import json
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -50,15 +51,17 @@ class Belief:
 
 
 class Debounce(Generic[Value]):
-    """Follows a value once it has lasted."""
+    """Follows a value once it has lasted. It counts windows, which may arrive in a burst."""
 
-    def __init__(self, lasts_s: float) -> None:
-        self._lasts_s = lasts_s
+    def __init__(self, lasts_s: float, hop_s: float) -> None:
+        self._needed = 1 + math.ceil(lasts_s / hop_s)
         self._candidate: Value | None = None
+        self._windows = 0
         self.since_s = 0.0
         """When the latest value was first seen."""
 
     def has_lasted(self, value: Value, now_s: float) -> bool:
         if value != self._candidate:
-            self._candidate, self.since_s = value, now_s
-        return now_s - self.since_s >= self._lasts_s
+            self._candidate, self._windows, self.since_s = value, 0, now_s
+        self._windows += 1
+        return self._windows >= self._needed

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from domact_edge.audio.format import WINDOW_S
-from domact_edge.clock import JITTER_S, Clock, iso_time
+from domact_edge.clock import Clock, iso_time
 from domact_edge.events.smoothing import Belief, Debounce
 from domact_edge.listener import Answer
 
@@ -29,8 +29,8 @@ class Tracker:
     def _forget(self) -> None:
         self._belief = Belief(self._hop_s)
         # Two windows that share no sound must agree on an activity, and three on a cluster.
-        self._heard: Debounce[str] = Debounce(WINDOW_S - JITTER_S)
-        self._clustered: Debounce[int] = Debounce(2 * WINDOW_S - JITTER_S)
+        self._heard: Debounce[str] = Debounce(WINDOW_S, self._hop_s)
+        self._clustered: Debounce[int] = Debounce(2 * WINDOW_S, self._hop_s)
         self.activity: str | None = None
         self._confidence: float | None = None
         self._active = False
