@@ -23,7 +23,7 @@ from domact_edge.home.journal import WRITE_EVERY_S, Entry
 from domact_edge.home.names import activity_name, folder_name
 from domact_edge.listener import Reading
 
-LONGEST_MINUTES = 60  # of a lesson, a recording, and the recent past
+SHORTEST_MINUTES, LONGEST_MINUTES = 0.25, 60  # of a lesson, a recording, and the recent past
 EXEMPLAR_EVERY_S = 60
 JITTER_S = 1.0  # live windows do not arrive exactly a hop apart
 
@@ -210,7 +210,7 @@ def _seconds(minutes: Any) -> float:
     if (
         isinstance(minutes, bool)
         or not isinstance(minutes, int | float)
-        or not 0.25 <= minutes <= LONGEST_MINUTES
+        or not SHORTEST_MINUTES <= minutes <= LONGEST_MINUTES
     ):
         raise DomactError(f"give a time from 15 seconds to {LONGEST_MINUTES} minutes")
     return 60.0 * minutes

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from domact_edge.control.live_desk import LONGEST_MINUTES
+from domact_edge.control.live_desk import LONGEST_MINUTES, SHORTEST_MINUTES
 from domact_edge.errors import DomactError
 from domact_edge.home.clustering import MOST_ASKED
 from domact_edge.home.names import activity_name
@@ -92,8 +92,8 @@ def _teach(
     action = fields.pop("action", "start")
     if "activity" in fields:
         fields["activity"] = activity_name(fields["activity"], activities)
-    if not 0.25 <= fields.get("minutes", 1) <= LONGEST_MINUTES:
-        raise DomactError(f"give 0.25 to {LONGEST_MINUTES} minutes")
+    if not SHORTEST_MINUTES <= fields.get("minutes", 1) <= LONGEST_MINUTES:
+        raise DomactError(f"give {SHORTEST_MINUTES} to {LONGEST_MINUTES} minutes")
     if action == "choose":
         vars(form).update({"occupied": None} if "activity" in fields else {}, **fields)
         return None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
-from domact_edge.control.live_desk import LONGEST_MINUTES
+from domact_edge.control.live_desk import LONGEST_MINUTES, SHORTEST_MINUTES
 from domact_edge.home.names import LONGEST
 
 LATE_S = 60  # an event that waited longer for the broker sets off no automation
@@ -220,7 +220,7 @@ def _controls(activities: list[str]) -> dict[str, Entity]:
             "minutes",
             "value_json.minutes",
             "value",
-            min=0.25,
+            min=SHORTEST_MINUTES,
             step=0.25,
             max=LONGEST_MINUTES,
             mode="box",
