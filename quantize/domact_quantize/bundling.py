@@ -1,27 +1,44 @@
-"""Quantizes both models, checks them against their float selves, and writes the bundle."""
+"""Quantizes both models in every format, checks them, and writes the bundle."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from domact_edge.audio.demo import demo_windows
+from domact_edge.audio.format import WINDOW_S
 from domact_edge.errors import DomactError
 from domact_edge.features.cepstra import cepstral_image
 from domact_edge.features.config import FeatureConfig
+from domact_edge.features.extractor import FeatureExtractor
 from domact_edge.features.planes import Planes
-from domact_edge.models.bundle import CLASSIFIER, CLUSTERS, Manifest, checksum
-from domact_edge.models.runtime import OnnxModel
+from domact_edge.models.bundle import CLASSIFIER, Manifest, checksum
+from domact_edge.models.reference import as_recorded, reference_sound
 from domact_edge.ndarrays import Floats
-from domact_quantize.onnx_export import export_int8
-from domact_training.checkpoints import load_checkpoint
+from domact_quantize.checking import Check, Limits
+from domact_quantize.exporting import Exported
+from domact_training.checkpoints import Checkpoint, Model
 from domact_training.data.clips import Clip
-from domact_training.data.feature_set import FeatureSet
-from domact_training.fitting.trainer import infer
+from domact_training.models.classifier import ON_LOG_MEL
 
 CALIBRATION_WINDOWS = 300
 CHECKED_WINDOWS = 500
+
+Exporter = Callable[[nn.Module, Floats], dict[str, Exported]]
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class BundleFile:
+    name: str
+    exported: Exported
+    check: Check
+    reference: list[float]
 
 
 class _WithSoftmax(nn.Module):
@@ -34,59 +51,72 @@ class _WithSoftmax(nn.Module):
         return torch.softmax(logits, dim=-1), embedding
 
 
-def write_bundle(
-    classifier: Path,
-    clusters: Path,
+def quantize(
+    checkpoint: Checkpoint,
+    model: Model,
     clips: Sequence[Clip],
-    out: Path,
-    least_agreement: float,
-    data_credits: str,
+    exporters: Sequence[Exporter],
+    limits: Limits,
     workers: int | None,
-) -> Manifest:
-    classifier_settings, classifier_model = load_checkpoint(classifier, CLASSIFIER)
-    clusters_settings, clusters_model = load_checkpoint(clusters, CLUSTERS)
-    # Each model reads its own kind of feature, so any two checkpoints go together.
-    config = FeatureConfig(classifier_settings.features.scattering, clusters_settings.features.mfcc)
-    rng = np.random.default_rng(0)
-    wanted = CALIBRATION_WINDOWS + CHECKED_WINDOWS
-    data = FeatureSet(
-        [clips[each] for each in rng.permutation(len(clips))[:wanted]], config, workers
-    )
-    if len(data) < 2:
+) -> list[BundleFile]:
+    if checkpoint.network.get("kind") == ON_LOG_MEL:
+        raise DomactError("the DCASE baseline reads features that a board lacks; choose another")
+    rng, wanted = np.random.default_rng(0), CALIBRATION_WINDOWS + CHECKED_WINDOWS
+    feed = checkpoint.feed([clips[each] for each in rng.permutation(len(clips))[:wanted]], workers)
+    if len(feed) < 2:
         raise DomactError("calibration needs at least two windows of sound; give more recordings")
-    rows = rng.permutation(len(data))[:wanted].tolist()
-    planes = Planes(config.scattering)(data.take("s1", rows), data.take("s2", rows))
-    files, scores = {}, {}
-    for name, model, inputs in (
-        (CLASSIFIER, _WithSoftmax(classifier_model), planes),
-        (CLUSTERS, clusters_model, cepstral_image(data.take("mfcc", rows))),
-    ):
-        calibration, check = np.split(inputs, [min(CALIBRATION_WINDOWS, len(inputs) // 2)])
-        files[f"{name}.onnx"] = content = export_int8(model, calibration)
-        scores[f"{name}_int8_agreement"] = agreement = _agreement(model, OnnxModel(content), check)
-        if agreement < least_agreement:
-            raise DomactError(
-                f"the INT8 {name} model agrees with float on only {agreement}% of windows; train "
-                "longer, calibrate on sound like the training data, or lower --least-agreement"
+    rows = rng.permutation(len(feed))[:wanted].tolist()
+    split = min(CALIBRATION_WINDOWS, len(rows) // 2)
+    # Recordings of one activity would leave the ranges too narrow for the others.
+    varied = [reference_sound(), *(each.samples for each in demo_windows(WINDOW_S, 1))]
+    synthetic = _inputs(checkpoint, varied)
+    calibration, checked = np.concatenate([feed(rows[:split]), synthetic]), feed(rows[split:])
+    truth = [feed.data.clips[row].activity for row in rows[split:]]
+    network = _WithSoftmax(model) if checkpoint.kind == CLASSIFIER else model
+    with torch.no_grad():
+        batches = torch.from_numpy(checked).split(50)
+        expected = torch.cat([network(batch)[0].argmax(dim=1) for batch in batches]).numpy()
+    files = []
+    for export in exporters:
+        for suffix, exported in export(network, calibration).items():
+            answers = np.array([exported.model(each)[0].argmax() for each in checked])
+            name = f"{checkpoint.kind}.{suffix}"
+            check = Check.of(expected, answers, checkpoint.labels, truth)
+            check.enforce(name, limits)
+            log.info("made %s", name)
+            files.append(
+                BundleFile(name, exported, check, as_recorded(exported.model(synthetic[0])[0]))
             )
+    return files
+
+
+def write_bundle(
+    out: Path, classifier: Checkpoint, clusters: Checkpoint, files: list[BundleFile], credits: str
+) -> None:
+    scores = {f"{file.name} agreement": file.check.agreement for file in files}
+    for file in files:
+        if file.check.float_f1 is not None and file.check.int8_f1 is not None:
+            scores |= {"float F1": file.check.float_f1, f"{file.name} F1": file.check.int8_f1}
+    all_credits = dict.fromkeys([credits, classifier.credits, clusters.credits])
     manifest = Manifest(
         name=out.resolve().name,
-        labels=classifier_settings.labels,
-        features=config,
-        checksums={file: checksum(content) for file, content in files.items()},
-        training_folds=sorted({*classifier_settings.folds, *clusters_settings.folds}),
+        labels=classifier.labels,
+        # Each model reads its own kind of feature, so any two checkpoints go together.
+        features=FeatureConfig(classifier.features.scattering, clusters.features.mfcc),
+        checksums={file.name: checksum(file.exported.content) for file in files},
+        training_folds=sorted({*classifier.folds, *clusters.folds}),
         scores=scores,
-        credits=data_credits,
+        credits=" ".join(all_credits).strip(),
+        reference={file.name: file.reference for file in files},
     )
-    out.mkdir(parents=True, exist_ok=True)
-    for file, content in files.items():
-        (out / file).write_bytes(content)
+    for file in files:
+        (out / file.name).write_bytes(file.exported.content)
     manifest.write(out)
-    return manifest
 
 
-def _agreement(model: nn.Module, quantized: OnnxModel, inputs: Floats) -> float:
-    """Per cent of windows on which both give the same answer."""
-    expected = infer(model, lambda rows: inputs[list(rows)], len(inputs))[0].argmax(dim=1).numpy()
-    answers = np.array([quantized(each)[0].argmax() for each in inputs])
-    return round(100 * float(np.mean(answers == expected)), 1)
+def _inputs(checkpoint: Checkpoint, windows: Sequence[Floats]) -> Floats:
+    extract, planes = FeatureExtractor(checkpoint.features), Planes(checkpoint.features.scattering)
+    heard = map(extract, windows)
+    if checkpoint.kind == CLASSIFIER:
+        return np.array([planes(each.s1, each.s2) for each in heard])
+    return np.array([cepstral_image(each.mfcc) for each in heard])

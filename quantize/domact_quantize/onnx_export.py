@@ -1,19 +1,34 @@
-"""A PyTorch model as INT8 ONNX."""
+"""A PyTorch model as INT8 ONNX. Convolutions become INT8; the rest costs little, and stays float."""
 
-import logging
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import onnx
 import torch
 from onnxruntime import quantization
 from torch import nn
 
-from domact_edge.models.runtime import INPUT, OUTPUTS
+from domact_edge.models.runtimes.onnx import INPUT, OUTPUTS, SYMMETRIC, OnnxModel
 from domact_edge.ndarrays import Floats
+from domact_quantize.exporting import Exported, quiet
+
+QUANTIZED = ["Conv", "Relu", "MaxPool"]
+VARIANTS: dict[str, dict[str, Any]] = {
+    "onnx": {"activation_type": quantization.QuantType.QUInt8},
+    SYMMETRIC: {
+        "activation_type": quantization.QuantType.QInt8,
+        "extra_options": {
+            "ActivationSymmetric": True,
+            "QuantizeBias": False,  # TensorRT reads no INT32 bias
+            "OpTypesToExcludeOutputQuantization": ["Conv", "Relu"],
+        },
+    },
+}
+NO_ARITHMETIC = {
+    *("QuantizeLinear", "DequantizeLinear", "Reshape", "Transpose", "Slice", "Gather", "Concat"),
+    *("Squeeze", "Unsqueeze", "Expand", "Shape", "Constant", "Identity", "Cast", "GatherND"),
+}
 
 
 class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
@@ -24,9 +39,10 @@ class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
         return next(self._feeds, None)
 
 
-def export_int8(model: nn.Module, calibration: Floats) -> bytes:
-    """Convolutions become INT8. Routing, LSTMs and the heads cost little and stay in float."""
-    with TemporaryDirectory() as folder, _quiet():
+def export_onnx(model: nn.Module, calibration: Floats) -> dict[str, Exported]:
+    """By the files' suffix."""
+    exported = {}
+    with TemporaryDirectory() as folder, quiet():
         plain, quantized = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
         torch.onnx.export(
             model.eval(),
@@ -38,17 +54,22 @@ def export_int8(model: nn.Module, calibration: Floats) -> bytes:
             external_data=False,
             verbose=False,
         )
-        quantization.quantize_static(
-            plain,
-            quantized,
-            _Calibration(calibration),
-            quant_format=quantization.QuantFormat.QDQ,
-            op_types_to_quantize=["Conv", "Relu", "MaxPool"],
-            activation_type=quantization.QuantType.QUInt8,
-            per_channel=True,
-            reduce_range=True,  # without it x86 saturates, and disagrees with Arm
-        )
-        return _without_provenance(onnx.load(quantized))
+        for suffix, options in VARIANTS.items():
+            quantization.quantize_static(
+                plain,
+                quantized,
+                _Calibration(calibration),
+                quant_format=quantization.QuantFormat.QDQ,
+                op_types_to_quantize=QUANTIZED,
+                per_channel=True,
+                reduce_range=True,  # without it x86 saturates, and disagrees with Arm
+                **options,
+            )
+            proto = onnx.load(quantized)
+            kinds = {node.op_type for node in proto.graph.node} - NO_ARITHMETIC - set(QUANTIZED)
+            content = _without_provenance(proto)
+            exported[suffix] = Exported(content, OnnxModel(content), sorted(kinds))
+    return exported
 
 
 def _without_provenance(model: onnx.ModelProto) -> bytes:
@@ -61,14 +82,3 @@ def _without_provenance(model: onnx.ModelProto) -> bytes:
     model.ir_version = 9  # the newest that older onnxruntime builds, such as Jetson's, can read
     content: bytes = model.SerializeToString()
     return content
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    logging.disable(logging.WARNING)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
-    finally:
-        logging.disable(logging.NOTSET)

@@ -1,23 +1,41 @@
 """A trained model on disk: safetensors weights beside the settings that rebuild it. No pickle."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
-from torch import nn
 
 from domact_edge.errors import DomactError
 from domact_edge.features.cepstra import image_shape
 from domact_edge.features.config import FeatureConfig
+from domact_edge.models.bundle import CLASSIFIER, CLUSTERS
+from domact_training.data.augmentation import Augmentation
+from domact_training.data.clips import Clip
+from domact_training.data.feeds import CepstralFeed, Feed, LogMelFeed, PlaneFeed
+from domact_training.models import plain_autoencoders as plain
+from domact_training.models.autoencoder import Autoencoder
 from domact_training.models.ccan import Ccan, CcanConfig
-from domact_training.models.classifier import Classifier
-from domact_training.recipes import build
+from domact_training.models.classifier import ON_LOG_MEL, Classifier
+from domact_training.models.stacked_capsules import StackedCapsules, StackedCapsulesConfig
+from domact_training.recipes import build, build_network
 
 WEIGHTS = "weights.safetensors"
 SETTINGS = "config.json"
+KEEPSAKES = "keepsakes"
+STARTER = Path(__file__).parent / "starter"
+AUTOENCODERS = {
+    "ccan": (Ccan, CcanConfig),
+    "stacked": (plain.Stacked, plain.StackedConfig),
+    "convolutional": (plain.Convolutional, plain.ConvolutionalConfig),
+    "lstm": (plain.Recurrent, plain.RecurrentConfig),
+    "stacked_capsules": (StackedCapsules, StackedCapsulesConfig),
+}
+
+Model = Classifier | Autoencoder
 
 
 @dataclass(frozen=True)
@@ -27,32 +45,56 @@ class Checkpoint:
     features: FeatureConfig
     network: dict[str, Any]
     fit: dict[str, Any]
-    folds: list[str]
+    folds: list[str] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
+    credits: str = ""
+    """Of the data behind the weights that it started from."""
 
-    def new_model(self) -> Classifier | Ccan:
-        if self.kind == "classifier":
+    def new_model(self) -> Model:
+        if self.kind == CLASSIFIER:
             return Classifier(self.network, self.features.scattering, len(self.labels))
-        return Ccan(build(CcanConfig, self.network), image_shape(self.features.mfcc))
+        autoencoder, config = build_network(self.network, AUTOENCODERS)
+        model: Autoencoder = autoencoder(config, image_shape(self.features.mfcc))
+        return model
+
+    def feed(self, clips: Sequence[Clip], workers: int | None) -> Feed:
+        """The clips as this model takes them."""
+        if self.kind == CLUSTERS:
+            return CepstralFeed(clips, self.features.mfcc, workers)
+        if self.network.get("kind") == ON_LOG_MEL:
+            return LogMelFeed(clips, workers)
+        augmentation = build(Augmentation, self.fit.get("augmentation", {}))
+        return PlaneFeed(clips, self.features.scattering, workers, augmentation)
 
 
-def save_checkpoint(folder: Path, checkpoint: Checkpoint, model: nn.Module) -> None:
+def save_checkpoint(folder: Path, checkpoint: Checkpoint, model: Model) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    weights = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
-    (folder / WEIGHTS).write_bytes(save(weights))
-    (folder / SETTINGS).write_text(json.dumps(asdict(checkpoint), indent=2) + "\n")
+    weights = dict(model.state_dict())
+    if isinstance(model, Classifier) and model.keepsakes is not None:
+        weights[KEEPSAKES] = model.keepsakes.half()
+    for name, content in (
+        (WEIGHTS, save({name: tensor.cpu().contiguous() for name, tensor in weights.items()})),
+        (SETTINGS, f"{json.dumps(asdict(checkpoint), indent=2)}\n".encode()),
+    ):
+        (unfinished := folder / f"{name}.unfinished").write_bytes(content)
+        unfinished.replace(folder / name)
 
 
-def load_checkpoint(folder: Path, kind: str) -> tuple[Checkpoint, nn.Module]:
-    cure = f"give a folder that `domact-train {kind}` wrote"
+def load_checkpoint(folder: Path, kind: str | None = None) -> tuple[Checkpoint, Model]:
+    """The name `starter` stands for the shipped weights, unless there is such a folder."""
+    if kind and str(folder) == STARTER.name and not (folder / SETTINGS).exists():
+        folder = STARTER / kind
+    cure = f"give a folder that `domact-train {kind or 'classifier` or `clusters'}` wrote"
     try:
         settings = json.loads((folder / SETTINGS).read_bytes())
         features = FeatureConfig.from_dict(settings["features"])
         checkpoint = Checkpoint(**{**settings, "features": features})
-        model = checkpoint.new_model()
-        model.load_state_dict(load_file(folder / WEIGHTS))
+        model, weights = checkpoint.new_model(), load_file(folder / WEIGHTS)
+        if isinstance(model, Classifier) and KEEPSAKES in weights:
+            model.keepsakes = weights.pop(KEEPSAKES).float()
+        model.load_state_dict(weights)
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
         raise DomactError(f"{folder} is not a whole checkpoint; {cure}") from error
-    if checkpoint.kind != kind:
+    if kind not in (None, checkpoint.kind):
         raise DomactError(f"{folder} holds a {checkpoint.kind} model; {cure}")
     return checkpoint, model.eval()

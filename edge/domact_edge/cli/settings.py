@@ -69,7 +69,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON lines.")]
 Model = Annotated[
     Path | None, setting("model", "A bundle. [default: the starter]", metavar="BUNDLE")
 ]
-Runtime = Annotated[Literal["auto", "onnx"], setting("runtime", "What runs the models.")]
+Runtime = Annotated[Literal["auto", "onnx", "tflite"], setting("runtime", "What runs the models.")]
 Array = Annotated[
     str | None,
     setting("array", "A profile's name or file. [default: by the card's id]", metavar="PROFILE"),

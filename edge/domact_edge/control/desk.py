@@ -10,10 +10,9 @@ from typing import Any
 
 from domact_edge.errors import DomactError
 from domact_edge.home.clusters import MOST_EXEMPLARS, Found, Profile
+from domact_edge.home.folder import RECORDINGS
 from domact_edge.home.home import Home
 from domact_edge.home.names import fold_name
-
-RECORDINGS = "recordings"
 
 Reply = dict[str, Any]
 """Has a `message` for people, and whatever else a program may want."""

@@ -35,10 +35,17 @@ class FeatureExtractor:
 
     def __call__(self, samples: Floats) -> Features:
         """Features of (microphones, WINDOW_SAMPLES), whatever its DC offset and gain."""
-        signal = samples - samples.mean(axis=1, keepdims=True)
-        power = max(float(np.vdot(signal, signal)) / signal.size, SILENCE_POWER)
-        signal *= np.float32(power**-0.5)
-        s1, s2 = self.scattering(signal)
+        signal, level_dbfs = levelled(samples)
+        return Features(*self.scattering(signal), self.pooled_mfcc(signal), level_dbfs)
+
+    def pooled_mfcc(self, signal: Floats) -> Floats:
         # The mean is the same in any channel order, and costs one transform instead of four.
-        mfcc = pool(self.mfcc(signal.mean(axis=0)), self.config.mfcc.steps)
-        return Features(s1, s2, mfcc, 10 * float(np.log10(power)))
+        return pool(self.mfcc(signal.mean(axis=0)), self.config.mfcc.steps)
+
+
+def levelled(samples: Floats) -> tuple[Floats, float]:
+    """The samples with no DC offset and a power of 1, and the level that they had."""
+    signal = samples - samples.mean(axis=1, keepdims=True)
+    power = max(float(np.vdot(signal, signal)) / signal.size, SILENCE_POWER)
+    signal *= np.float32(power**-0.5)
+    return signal, 10 * float(np.log10(power))

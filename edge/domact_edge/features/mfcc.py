@@ -20,10 +20,10 @@ def _mel_to_hz(mel: Doubles) -> Doubles:
     return 1000 * ratio
 
 
-def mel_filters(config: MfccConfig) -> Floats:
-    """Triangles of equal area: (bins, mel bands)."""
+def mel_filters(config: MfccConfig, lowest_hz: float = 0) -> Floats:
+    """Triangles of equal area: (bins, mel bands). `lowest_hz` is under 1 kHz."""
     top_mel = LINEAR_MELS + np.log(SAMPLE_RATE_HZ / 2000) / LOG_MEL_STEP
-    edges = _mel_to_hz(np.linspace(0, top_mel, config.mel_bands + 2))
+    edges = _mel_to_hz(np.linspace(LINEAR_MELS * lowest_hz / 1000, top_mel, config.mel_bands + 2))
     low, centre, high = edges[:-2], edges[1:-1], edges[2:]
     hertz = np.fft.rfftfreq(config.frame_samples, 1 / SAMPLE_RATE_HZ)[:, None]
     triangles = np.minimum((hertz - low) / (centre - low), (high - hertz) / (high - centre))
@@ -31,21 +31,24 @@ def mel_filters(config: MfccConfig) -> Floats:
 
 
 class Mfcc:
-    def __init__(self, config: MfccConfig) -> None:
+    def __init__(self, config: MfccConfig, lowest_hz: float = 0) -> None:
         self._config = config
         self._hann = np.hanning(config.frame_samples + 1)[:-1].astype(np.float32)
-        self._filters = mel_filters(config)
+        self._filters = mel_filters(config, lowest_hz)
 
     def __call__(self, samples: Floats) -> Floats:
         """One channel of samples to (coefficients, frames)."""
+        cepstrum: Floats = scipy.fft.dct(self.log_mel(samples), norm="ortho")
+        return cepstrum[:, : self._config.coefficients].T
+
+    def log_mel(self, samples: Floats) -> Floats:
+        """One channel of samples to (frames, mel bands), in decibels."""
         config = self._config
         frames = sliding_window_view(samples, config.frame_samples)[:: config.hop_samples]
         magnitude = np.abs(scipy.fft.rfft(frames * self._hann))
         mel = np.square(magnitude, out=magnitude) @ self._filters
-        decibels = 10 * np.log10(np.maximum(mel, 1e-10))
-        np.maximum(decibels, decibels.max() - RANGE_DB, out=decibels)
-        cepstrum: Floats = scipy.fft.dct(decibels, norm="ortho")[:, : config.coefficients].T
-        return cepstrum
+        decibels: Floats = 10 * np.log10(np.maximum(mel, 1e-10))
+        return np.maximum(decibels, decibels.max() - RANGE_DB, out=decibels)
 
 
 def pool(mfcc: Floats, steps: int) -> Floats:

@@ -1,7 +1,10 @@
 """Scattering as the classifiers see it: planes of band by time, free of the input gain."""
 
+import math
+
 import numpy as np
 
+from domact_edge.audio.format import WINDOW_SAMPLES
 from domact_edge.features import filter_bank
 from domact_edge.features.config import ScatteringConfig
 from domact_edge.ndarrays import Floats
@@ -29,6 +32,7 @@ class Planes:
         self.parents = filter_bank.parent_counts(config)
         self.count = FIRST_ORDER_PLANES + len(self.parents)
         self.bands = len(bands)
+        self.shape = self.count, self.bands, math.ceil(WINDOW_SAMPLES / config.hop_samples)
         ratios = [
             noise_ratio(band, modulation)
             for modulation, parents in zip(

@@ -6,6 +6,7 @@ from pathlib import Path
 from domact_edge.errors import DomactError
 
 DATABASE = "home.sqlite"
+RECORDINGS = "recordings"
 SYSTEM_FOLDER = Path("/var/lib/domact")
 
 

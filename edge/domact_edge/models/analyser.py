@@ -1,5 +1,7 @@
 """From a window's features to what the models make of it."""
 
+from pathlib import Path
+
 import numpy as np
 
 from domact_edge.features.cepstra import cepstral_image
@@ -7,18 +9,19 @@ from domact_edge.features.extractor import FeatureExtractor, Features
 from domact_edge.features.planes import Planes
 from domact_edge.features.ripple import spectral_ripple
 from domact_edge.models.bundle import CLASSIFIER, CLUSTERS, Bundle
-from domact_edge.models.runtime import OnnxModel
+from domact_edge.models.runtimes.interface import AUTO, load_model, usable_runtimes
 from domact_edge.models.traces import Example, Trace
 from domact_edge.ndarrays import Floats
 
 
 class Analyser:
-    def __init__(self, bundle: Bundle) -> None:
-        self.bundle = bundle
+    def __init__(self, bundle: Bundle, runtime: str = AUTO, engines: Path | None = None) -> None:
+        self.bundle, self.runtime = bundle, usable_runtimes(bundle, runtime)[0]
         self.extract = FeatureExtractor(bundle.manifest.features)
         self._planes = Planes(bundle.manifest.features.scattering)
-        self._classifier = OnnxModel(bundle.read(f"{CLASSIFIER}.onnx"))
-        self._clusters = OnnxModel(bundle.read(f"{CLUSTERS}.onnx"))
+        self._classifier = load_model(bundle, CLASSIFIER, self.runtime, engines)
+        self._clusters = load_model(bundle, CLUSTERS, self.runtime, engines)
+        self.ran_on = self._classifier.ran_on
 
     def trace(self, example: Example) -> tuple[Trace, int]:
         """And the CCAN's cluster."""

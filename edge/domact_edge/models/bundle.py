@@ -2,14 +2,15 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+import os
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from domact_edge.errors import DomactError
 from domact_edge.features.config import FeatureConfig
 
-FORMAT = 1  # also stands for the normalisation in features/planes.py and features/cepstra.py
+FORMAT = 2  # also stands for the normalisation in features/planes.py and features/cepstra.py
 MANIFEST = "manifest.json"
 STARTER = Path(__file__).parent / "starter"
 CLASSIFIER, CLUSTERS = "classifier", "clusters"
@@ -25,10 +26,17 @@ class Manifest:
     training_folds: list[str]
     scores: dict[str, float]
     credits: str
+    reference: dict[str, list[float]] = field(default_factory=dict)
+    """By file name, its answer to the sound of `reference.py`. Format 1 has none."""
     format: int = FORMAT
 
     def write(self, folder: Path) -> None:
         (folder / MANIFEST).write_text(json.dumps(asdict(self), indent=2) + "\n")
+
+
+def named_bundle(path: Path) -> Path:
+    """The name `starter` stands for the shipped bundle, unless there is such a folder."""
+    return STARTER if str(path) == STARTER.name and not path.exists() else path
 
 
 def checksum(content: bytes) -> str:
@@ -46,7 +54,9 @@ class Bundle:
                 raise DomactError(f"the bundle {folder} needs a newer domact; upgrade domact")
             features = FeatureConfig.from_dict(fields["features"])
             self.manifest = Manifest(**{**fields, "features": features})
-        except (ValueError, KeyError, TypeError) as error:
+            if not self.manifest.labels or any(map(os.path.dirname, self.manifest.checksums)):
+                raise ValueError
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise self._damaged(MANIFEST) from error
 
     @property
@@ -61,6 +71,12 @@ class Bundle:
         if checksum(content) != self.manifest.checksums.get(file):
             raise self._damaged(file)
         return content
+
+    def verify(self) -> "Bundle":
+        """All of it, so that a runtime that is not in use today is whole too."""
+        for file in self.manifest.checksums:
+            self.read(file)
+        return self
 
     def _damaged(self, file: str) -> DomactError:
         return DomactError(f"{file} in the bundle {self.folder} is damaged; copy the bundle again")

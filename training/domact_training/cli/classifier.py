@@ -1,29 +1,47 @@
+from typing import Annotated
+
+import typer
+
 from domact_training.cli import options
 
 
 def classifier(
-    data: options.Data,
+    data: options.SeveralData,
     out: options.Checkpoint,
-    preset: options.Preset = "starter",
+    preset: options.Preset = None,
+    start: options.Start = None,
+    all_layers: Annotated[
+        bool, typer.Option("--all-layers", help="Fine-tune all of it; needs every label's sound.")
+    ] = False,
     folds: options.Folds = "",
     epochs: options.Epochs = None,
+    width: options.Width = 1,
+    balance: Annotated[
+        bool | None,
+        typer.Option(help="Draw every label equally often. [default: as the preset]"),
+    ] = None,
+    shuffle_and_mix: options.ShuffleAndMix = False,
     seed: options.Seed = 0,
+    devices: options.Devices = 1,
+    machines: options.Machines = 1,
     workers: options.Workers = None,
 ) -> None:
     """Fit the activity classifier on labelled recordings."""
-    from domact_edge.errors import DomactError
-    from domact_training.checkpoints import save_checkpoint
-    from domact_training.data.clips import read_clips
-    from domact_training.data.feature_set import FeatureSet
-    from domact_training.fitting.classifier import fit_classifier
+    if (all_layers and not start) or (start and width != 1):
+        raise typer.BadParameter("--all-layers goes with --from, and --width without it.")
+    from domact_training.data.datasets import read_clips
     from domact_training.recipes import read_recipe
 
-    recipe = read_recipe("classifier", preset)
-    if epochs:
-        recipe.fit["epochs"] = epochs
-    clips = read_clips(data, options.split(folds))
-    if len({clip.activity for clip in clips} - {""}) < 2:
-        raise DomactError(f"{data} has under two labels; give a folder for each, or a manifest")
-    out.mkdir(parents=True, exist_ok=True)  # fail before the training, not after it
-    save_checkpoint(out, *fit_classifier(FeatureSet(clips, recipe.features, workers), recipe, seed))
-    print(f"wrote the classifier to {out}")
+    recipe = read_recipe("classifier", preset or ("fine-tune" if start else "starter"))
+    recipe = recipe.changed(width, shuffle_and_mix, epochs=epochs, balance=balance)
+    clips = [clip for source in data for clip in read_clips(source, options.split(folds))]
+
+    from domact_training.checkpoints import load_checkpoint
+    from domact_training.fitting.fit import fit_classifier
+    from domact_training.fitting.hardware import launch
+    from domact_training.fitting.loop import Run
+
+    trained = load_checkpoint(start, "classifier") if start else None
+    run = Run(launch(devices, machines), out, seed, workers)
+    fit_classifier(clips, recipe, run, trained, all_layers)
+    run.fabric.print(f"wrote the classifier to {out}")

@@ -19,6 +19,9 @@ def simulate(
         bool,
         typer.Option("--plain", help="Only a good array across a room: nothing dry or distorted."),
     ] = False,
+    dcase: Annotated[
+        bool, typer.Option("--dcase", help="Lay the files out as DCASE 2018 Task 5 does.")
+    ] = False,
     folds: options.Folds = "",
     without_sets: Annotated[
         str, typer.Option(metavar="A,B", help="Leave out these data sets.", show_default=False)
@@ -27,8 +30,8 @@ def simulate(
     workers: options.Workers = None,
 ) -> None:
     """Play labelled sounds in simulated rooms, to simulated microphones."""
-    from domact_training.data.clips import read_clips
-    from domact_training.simulation.simulate import simulate
+    from domact_training.data.datasets import read_clips
+    from domact_training.simulation.simulate import Simulation, simulate
 
     counts = [int(word) if word.isdecimal() else 0 for word in options.split(microphones)]
     if not counts or not all(1 <= count <= FLAC_CHANNELS for count in counts):
@@ -36,5 +39,5 @@ def simulate(
             f"give numbers from 1 to {FLAC_CHANNELS}.", param_hint="--microphones"
         )
     clips = read_clips(sounds, options.split(folds), options.split(without_sets))
-    written = simulate(clips, out, scenes, counts, plain, seed, workers)
+    written = simulate(clips, out, Simulation(scenes, counts, plain, dcase, seed), workers)
     print(f"wrote {len(written)} scenes to {out}")

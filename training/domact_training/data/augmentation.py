@@ -8,6 +8,7 @@ from domact_edge.features.planes import Planes
 from domact_edge.ndarrays import Floats
 
 COLOURING_TERMS = 6
+SEGMENTS = 5
 
 
 @dataclass(frozen=True)
@@ -18,20 +19,21 @@ class Augmentation:
     masked_bands: int = 0
     frames: int = 0
     """Train on a random stretch this long; 0 takes the whole window."""
+    shuffle_and_mix: float = 0.0
+    """The share of examples that are pieced together from two of their label."""
 
 
 class Augmenter:
-    def __init__(self, settings: Augmentation, planes: Planes, seed: int) -> None:
+    def __init__(self, settings: Augmentation, planes: Planes) -> None:
         self._settings, self._planes = settings, planes
-        self._rng = np.random.default_rng(seed)
         self._parent = np.concatenate([np.arange(count) for count in planes.parents])
         terms = np.arange(1, COLOURING_TERMS + 1)[:, None]
         curves = np.cos(np.pi * terms * np.linspace(0, 1, planes.bands)) / np.sqrt(terms)
         self._curves = curves / np.sqrt((curves**2).sum(axis=0).mean())
 
-    def __call__(self, s1: Floats, s2: Floats) -> Floats:
+    def __call__(self, rng: np.random.Generator, s1: Floats, s2: Floats) -> Floats:
         """A batch of scattering, which this overwrites, to a batch of planes."""
-        rng, settings = self._rng, self._settings
+        settings = self._settings
         decibels = rng.normal(0, settings.colouring_db, (len(s1), COLOURING_TERMS)) @ self._curves
         gain = (10 ** (decibels / 20)).astype(np.float32)[..., None]
         s1 *= gain
@@ -49,6 +51,13 @@ class Augmenter:
             top = rng.integers(bands - width + 1)
             target[:, top : top + width] = 0
         return changed
+
+
+def shuffle_and_mix(rng: np.random.Generator, first: Floats, second: Floats) -> Floats:
+    """After Inoue et al., on features: cut two windows in time, and join half the pieces anew."""
+    pieces = [np.array_split(each, SEGMENTS, axis=-1) for each in (first, second)]
+    chosen = [pieces[rng.integers(2)][segment] for segment in rng.permutation(SEGMENTS)]
+    return np.concatenate(chosen, axis=-1)
 
 
 def two_views(rng: np.random.Generator, mfcc: Floats, recolouring: float) -> Floats:

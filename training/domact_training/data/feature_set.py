@@ -1,104 +1,136 @@
 """The features of many clips, computed once and memory-mapped."""
 
 import hashlib
+import json
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from domact_edge.audio.channels import working_channels
 from domact_edge.audio.files import read_windows
 from domact_edge.errors import DomactError
-from domact_edge.features.config import FeatureConfig
-from domact_edge.features.extractor import FeatureExtractor
 from domact_edge.ndarrays import Floats
 from domact_training.data.clips import Clip
+from domact_training.data.feature_kinds import FeatureKind
 from domact_training.parallel import map_in_parallel
 
 CLIPS_PER_SHARD = 250
-PARTS = ("s1", "s2", "mfcc")
+BYTES_PER_SHARD = 400 << 20  # of recordings, so that long ones spread over the cores too
+NAMED_PROBLEMS = 100
 
 log = logging.getLogger(__name__)
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "domact" / "features"
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "domact" / "features"
 
 
 class FeatureSet:
-    """One row for each window of the clips. A broken clip is named and skipped."""
+    """One row for each window of the clips. A broken clip is named and skipped.
 
-    def __init__(
-        self, clips: Sequence[Clip], config: FeatureConfig, workers: int | None = None
-    ) -> None:
-        self.config = config
-        batches = list(_batches(clips))
-        paths = [_shard_path(batch, config) for batch in batches]
-        missing = [job for job in zip(batches, paths, strict=True) if not job[1].exists()]
-        for problems in map_in_parallel(
-            partial(_write_shard, config), missing, "features", workers
-        ):
-            for problem in problems:
-                log.warning("skipped: %s", problem)
-        self._rows: list[tuple[NDArray[Any], int]] = []
+    A shard is a file of rows, and an index that is written last: a run that was cut short goes
+    on from the shards that have one.
+    """
+
+    def __init__(self, clips: Sequence[Clip], kind: FeatureKind, workers: int | None = None):
+        shards = list(_shards(clips, kind))
+        missing = [shard for shard in shards if not _index_of(shard[1]).exists()]
+        for _ in map_in_parallel(partial(_write_shard, kind), missing, "features", workers):
+            pass
+        self._paths = [path for _, path in shards]
+        self.key = hashlib.sha256(repr([path.name for path in self._paths]).encode()).hexdigest()
+        """The same for the same features of the same files."""
         self.clips: list[Clip] = []
         """The clip that each row came from."""
-        for batch, path in zip(batches, paths, strict=True):
-            if path.exists():
-                shard = np.asarray(np.load(path, mmap_mode="r"))
-                self._rows += [(shard, row) for row in range(len(shard))]
-                self.clips += [batch[index] for index in shard["clip"]]
+        starts, problems = [], []
+        for batch, path in shards:
+            index = json.loads(_index_of(path).read_bytes())
+            starts.append(len(self.clips))
+            self.clips += [batch[number] for number in index["clips"]]
+            problems += index["problems"]
+            if index["clips"]:
+                self._row = np.dtype([("", type_, shape) for type_, shape in index["parts"]])
+        self._starts = np.array(starts)
+        for problem in problems[:NAMED_PROBLEMS]:
+            log.warning("skipped: %s", problem)
+        if len(problems) > NAMED_PROBLEMS:
+            log.warning("skipped %d more", len(problems) - NAMED_PROBLEMS)
         if not self.clips:
             raise DomactError("none of the recordings holds sound that can be read; see above")
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self.clips)
 
     @property
     def folds(self) -> list[str]:
         return sorted({clip.fold for clip in self.clips} - {""})
 
-    def take(self, part: str, rows: Iterable[int]) -> Floats:
-        """One of PARTS for some rows, stacked."""
-        return np.stack([shard[part][row] for shard, row in (self._rows[each] for each in rows)])
+    def take(self, rows: Sequence[int]) -> list[Floats]:
+        """Each of the kind's arrays for some rows, stacked."""
+        taken = np.empty(len(rows), self._row)
+        wanted = np.asarray(rows)
+        shards = np.searchsorted(self._starts, wanted, side="right") - 1
+        for shard in np.unique(shards):
+            # Mapped only for this moment: pages of a lasting map would pile up in the process.
+            mapped = np.memmap(str(self._paths[shard]), self._row, "r")
+            taken[shards == shard] = mapped[wanted[shards == shard] - self._starts[shard]]
+        return [taken[name].astype(np.float32) for name in self._row.names or ()]
 
 
-def _batches(clips: Sequence[Clip]) -> Iterable[list[Clip]]:
+def _shards(clips: Sequence[Clip], kind: FeatureKind) -> Iterator[tuple[list[Clip], Path]]:
     """Never across folds, so that any choice of folds reuses the same shards."""
-    for _, group in groupby(sorted(clips, key=lambda clip: clip.fold), lambda clip: clip.fold):
-        fold = list(group)
-        for start in range(0, len(fold), CLIPS_PER_SHARD):
-            yield fold[start : start + CLIPS_PER_SHARD]
+    for _, fold in groupby(sorted(clips, key=lambda clip: clip.fold), lambda clip: clip.fold):
+        for batch, identities in _batches(fold):
+            key = hashlib.sha256(repr((kind, identities)).encode()).hexdigest()[:32]
+            yield batch, cache_folder() / f"{key}.rows"
 
 
-def _shard_path(clips: list[Clip], config: FeatureConfig) -> Path:
-    stats = [(clip.file.absolute(), clip.file.stat()) for clip in clips]
-    key = repr((config, [(str(file), stat.st_size, stat.st_mtime_ns) for file, stat in stats]))
-    return cache_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.npy"
+def _batches(clips: Iterable[Clip]) -> Iterator[tuple[list[Clip], list[object]]]:
+    batch: list[Clip] = []
+    identities: list[object] = []
+    size = 0
+    for clip in clips:
+        file = Path(clip.file).absolute()
+        stat = file.stat() if file.exists() else None
+        batch.append(clip)
+        identities.append((str(file), stat and (stat.st_size, stat.st_mtime_ns, stat.st_mode)))
+        size += stat.st_size if stat else 0
+        if len(batch) == CLIPS_PER_SHARD or size >= BYTES_PER_SHARD:
+            yield batch, identities
+            batch, identities, size = [], [], 0
+    if batch:
+        yield batch, identities
 
 
-def _write_shard(config: FeatureConfig, job: tuple[list[Clip], Path]) -> list[str]:
-    clips, path = job
-    extract = FeatureExtractor(config)
-    rows, problems = [], []
-    for index, clip in enumerate(clips):
-        try:
-            for window in read_windows(clip.file):
-                if channels := working_channels(window.samples):
-                    features = extract(window.samples[channels])
-                    rows.append((index, features.s1, features.s2, features.mfcc))
-        except DomactError as error:
-            problems.append(str(error))
-    if rows:
-        parts = [(name, "f4", part.shape) for name, part in zip(PARTS, rows[0][1:], strict=True)]
-        path.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = path.with_suffix(f".{os.getpid()}.npy")
-        np.save(unfinished, np.array(rows, [("clip", "i4"), *parts]))
-        unfinished.replace(path)
-    return problems
+def _index_of(shard: Path) -> Path:
+    return shard.with_suffix(".json")
+
+
+def _write_shard(kind: FeatureKind, shard: tuple[list[Clip], Path]) -> None:
+    clips, path = shard
+    extract = kind.extractor()
+    index: dict[str, Any] = {"clips": [], "problems": []}
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    unfinished = path.with_suffix(f".{os.getpid()}.unfinished")
+    with unfinished.open("wb") as file:
+        for number, clip in enumerate(clips):
+            try:
+                for window in read_windows(Path(clip.file)):
+                    if channels := working_channels(window.samples):
+                        parts = extract(window.samples[channels])
+                        file.writelines(part.tobytes() for part in parts)
+                        index["clips"].append(number)
+                        index["parts"] = [(part.dtype.str, part.shape) for part in parts]
+                if index["clips"][-1:] != [number]:
+                    raise DomactError(f"{clip.file} is digital silence; remove it")
+            except DomactError as error:
+                index["problems"].append(str(error))
+    unfinished.replace(path)
+    unfinished.write_text(json.dumps(index))
+    unfinished.replace(_index_of(path))

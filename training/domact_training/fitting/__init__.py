@@ -1,1 +1,1 @@
-"""Training loops, on Lightning."""
+"""Training, on Lightning Fabric: one loop, and a task for each kind of model."""

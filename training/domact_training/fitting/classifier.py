@@ -1,36 +1,38 @@
-"""Fits an activity classifier."""
+"""How an activity classifier learns."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
-import lightning
 import numpy as np
 import torch
-from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 
-from domact_edge.features.planes import Planes
-from domact_training.checkpoints import Checkpoint
-from domact_training.data.augmentation import Augmentation, Augmenter
+from domact_edge.ndarrays import Integers
+from domact_training.data.augmentation import Augmentation, shuffle_and_mix
 from domact_training.data.clips import SOUND_JOINER
-from domact_training.data.feature_set import FeatureSet
-from domact_training.fitting.trainer import new_trainer, shuffled_batches
+from domact_training.data.feeds import Feed
+from domact_training.fitting.loop import Batch, Task
 from domact_training.models.classifier import Classifier
-from domact_training.recipes import Recipe, build
+from domact_training.recipes import build
 
 UNLABELLED_WEIGHT = 0.3  # how hard sounds of no activity are pushed towards even scores
-
-Batch = tuple[Tensor, Tensor, Tensor]
+WARM_UP = 0.15  # of the run
+KEEPSAKES_A_LABEL = 64
 
 
 @dataclass(frozen=True)
 class ClassifierFit:
     epochs: int = 20
     batch: int = 64
+    least_windows: int = 0
+    """A smaller set is gone through several times an epoch."""
     learning_rate: float = 2e-3
     weight_decay: float = 0.05
     label_smoothing: float = 0.05
+    balance: bool = False
+    """Draw every label equally often."""
     mixup: float = 0.0
     """The alpha of the Beta distribution that blends pairs of examples; 0 is off."""
     sound_weight: float = 0.0
@@ -42,76 +44,100 @@ class ClassifierFit:
     augmentation: dict[str, Any] = field(default_factory=dict)
 
 
-class _Task(lightning.LightningModule):
-    def __init__(self, model: Classifier, sounds: int, fit: ClassifierFit) -> None:
+class ClassifierTask(Task):
+    def __init__(self, model: Classifier, feed: Feed, labels: list[str], fit: ClassifierFit):
         super().__init__()
-        self.model, self.fit = model, fit
-        self.sound_heads = nn.ModuleList(nn.Linear(model.width, sounds) for _ in model.heads)
+        self.model, self.feed, self.labels, self.fit = model, feed, labels, fit
+        self.epochs, self.batch_size = fit.epochs, fit.batch
+        self._mixed_share = build(Augmentation, fit.augmentation).shuffle_and_mix
+        activities = [clip.activity for clip in feed.data.clips]
+        number = {label: index for index, label in enumerate(labels)}
+        numbers = np.array([number.get(activity, -1) for activity in activities])
+        self.rows_of = {
+            name: np.flatnonzero(numbers == number.get(name, -1))
+            for name in sorted(set(activities))
+        }
+        self._sounds = sorted({name for row in range(len(feed)) for name in self._sounds_of(row)})
+        self.sound_heads = nn.ModuleList(
+            nn.Linear(model.width, len(self._sounds)) for _ in model.heads
+        )
 
-    def training_step(self, batch: Batch) -> Tensor:
+    def new_optimizer(self) -> torch.optim.Optimizer:
+        learning = [each for each in self.parameters() if each.requires_grad]
+        return torch.optim.AdamW(learning, weight_decay=self.fit.weight_decay)
+
+    def learning_rate(self, progress: float) -> float:
+        """One cycle: up from a 25th, then down to nothing."""
+        if progress < WARM_UP:
+            return self.fit.learning_rate * (0.52 - 0.48 * math.cos(math.pi * progress / WARM_UP))
+        descent = (progress - WARM_UP) / (1 - WARM_UP)
+        return self.fit.learning_rate * (1 + math.cos(math.pi * descent)) / 2
+
+    def epoch_rows(self, rng: np.random.Generator) -> Integers:
+        count = max(len(self.feed), self.fit.least_windows)
+        pools = list(self.rows_of.values()) if self.fit.balance else [np.arange(len(self.feed))]
+        drawn = [np.resize(rng.permutation(pool), math.ceil(count / len(pools))) for pool in pools]
+        return rng.permutation(np.concatenate(drawn))
+
+    def batch(self, rng: np.random.Generator, rows: Sequence[int]) -> Batch:
+        inputs = self.feed.varied(rng, rows)
+        activities = [self.feed.data.clips[row].activity for row in rows]
+        if mixed := np.flatnonzero(rng.random(len(rows)) < self._mixed_share).tolist():
+            partners = [rng.choice(self.rows_of[activities[each]]) for each in mixed]
+            for each, partner in zip(mixed, self.feed.varied(rng, partners), strict=True):
+                inputs[each] = shuffle_and_mix(rng, inputs[each], partner)
+        targets, smoothing = (
+            _shares([[each] for each in activities], self.labels),
+            self.fit.label_smoothing,
+        )
+        labelled = targets.sum(dim=1, keepdim=True)
+        evenness = labelled * smoothing + (1 - labelled) * UNLABELLED_WEIGHT
+        targets = targets * (1 - smoothing) + evenness / len(self.labels)
+        sounds = _shares([self._sounds_of(row) for row in rows], self._sounds)
+        return torch.from_numpy(inputs), targets, sounds
+
+    def forward(self, *batch: Tensor) -> Tensor:
         """Each member has its own loss and its own blend, so that they make different errors."""
-        members = zip(self.model.backbones, self.model.heads, self.sound_heads, strict=True)
         losses = []
-        for number, (backbone, head, sound_head) in enumerate(members, 1):
-            planes, activities, sounds = batch
+        for number, (backbone, head) in enumerate(self.model.members()):
+            inputs, activities, sounds = batch
             if self.fit.mixup:
                 share = float(torch.distributions.Beta(self.fit.mixup, self.fit.mixup).sample())
-                planes, activities, sounds = (
-                    each.lerp(each.roll(number, 0), share) for each in batch
+                inputs, activities, sounds = (
+                    each.lerp(each.roll(number + 1, 0), share) for each in batch
                 )
-            embedding = backbone(planes)
-            losses.append(
-                nn.functional.cross_entropy(head(embedding), activities)
-                + self.fit.sound_weight * nn.functional.cross_entropy(sound_head(embedding), sounds)
+            embedding = backbone(inputs)
+            sound_loss = nn.functional.cross_entropy(self.sound_heads[number](embedding), sounds)
+            loss = nn.functional.cross_entropy(head(embedding), activities)
+            losses.append(loss + self.fit.sound_weight * sound_loss)
+        return torch.stack(losses).mean()
+
+    def conclude(self) -> None:
+        offsets = [self.fit.offsets.get(label, 0.0) for label in self.labels]
+        for _, head in self.model.members():
+            head.weight.data /= self.fit.temperature
+            head.bias.data = head.bias / self.fit.temperature + head.bias.new_tensor(offsets)
+        self.model.keepsakes = self.summaries()
+
+    @torch.no_grad()
+    def summaries(self) -> Tensor:
+        """Of some windows of each label: (members, windows, size)."""
+        rng, summaries = np.random.default_rng(0), []
+        device = next(self.model.parameters()).device
+        for rows in self.rows_of.values():
+            chosen = np.resize(rng.permutation(rows), KEEPSAKES_A_LABEL).tolist()
+            inputs = torch.from_numpy(self.feed(chosen)[:: self.feed.views]).to(device)
+            summaries.append(
+                torch.stack([each.summarise(inputs) for each, _ in self.model.members()])
             )
-        loss = torch.stack(losses).mean()
-        self.log("loss", loss, on_step=False, on_epoch=True, prog_bar=True)
-        return loss
+        return torch.cat(summaries, dim=1).cpu()
 
-    def configure_optimizers(self) -> OptimizerLRScheduler:
-        fit = self.fit
-        optimizer = torch.optim.AdamW(self.parameters(), weight_decay=fit.weight_decay, fused=True)
-        steps = max(int(self.trainer.estimated_stepping_batches), 20)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(
-            optimizer, fit.learning_rate, steps, pct_start=0.15
-        )
-        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+    def _sounds_of(self, row: int) -> list[str]:
+        clip = self.feed.data.clips[row]
+        return [name for name in (clip.sound or clip.activity).split(SOUND_JOINER) if name]
 
 
-def _shares(names_by_row: Sequence[list[str]]) -> tuple[list[str], Tensor]:
-    """All the names, and for each row an equal share on its own; zeros where it has none."""
-    names = sorted({name for row in names_by_row for name in row} - {""})
-    marks = np.array([[name in row for name in names] for row in names_by_row], np.float32)
-    return names, torch.from_numpy(marks / marks.sum(axis=1, keepdims=True).clip(1))
-
-
-def fit_classifier(data: FeatureSet, recipe: Recipe, seed: int) -> tuple[Checkpoint, nn.Module]:
-    lightning.seed_everything(seed, verbose=False)
-    fit = build(ClassifierFit, recipe.fit)
-    labels, activities = _shares([[clip.activity] for clip in data.clips])
-    labelled = activities.sum(dim=1, keepdim=True)
-    evenness = labelled * fit.label_smoothing + (1 - labelled) * UNLABELLED_WEIGHT
-    activities = activities * (1 - fit.label_smoothing) + evenness / len(labels)
-    _, sounds = _shares([(clip.sound or clip.activity).split(SOUND_JOINER) for clip in data.clips])
-    checkpoint = Checkpoint(
-        "classifier", data.config, recipe.network, asdict(fit), data.folds, labels
-    )
-    model = Classifier(recipe.network, data.config.scattering, len(labels))
-    augment = Augmenter(build(Augmentation, fit.augmentation), Planes(data.config.scattering), seed)
-
-    def make(rows: list[int]) -> Batch:
-        planes = augment(data.take("s1", rows), data.take("s2", rows))
-        return torch.from_numpy(planes), activities[rows], sounds[rows]
-
-    batches = shuffled_batches(len(data), fit.batch, make)
-    new_trainer(fit.epochs).fit(_Task(model, sounds.shape[1], fit), batches)
-    calibrate(model, labels, fit)
-    return checkpoint, model.eval()
-
-
-def calibrate(model: Classifier, labels: list[str], fit: ClassifierFit) -> None:
-    offsets = torch.tensor([fit.offsets.get(label, 0.0) for label in labels])
-    for name, parameter in model.heads.named_parameters():
-        parameter.data /= fit.temperature
-        if name.endswith("bias"):
-            parameter.data += offsets
+def _shares(names_by_row: Sequence[list[str]], names: list[str]) -> Tensor:
+    """For each row, an equal share on its own names; zeros where it has none."""
+    marks = torch.tensor([[name in row for name in names] for row in names_by_row]).float()
+    return marks / marks.sum(dim=1, keepdim=True).clip(1)

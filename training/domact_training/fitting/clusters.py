@@ -1,27 +1,30 @@
-"""Fits the CCAN without labels: pretraining, a k-means start, then the joint loss."""
+"""How an autoencoder learns clusters: pretraining, a k-means start, then the joint loss."""
 
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from typing import Any
 
-import lightning
 import numpy as np
 import torch
+from lightning.fabric import Fabric
 from sklearn.cluster import KMeans
 from torch import Tensor, nn
 
-from domact_edge.errors import DomactError
 from domact_edge.features.cepstra import cepstral_image
-from domact_edge.ndarrays import Floats
-from domact_training.checkpoints import Checkpoint
+from domact_edge.ndarrays import Integers
 from domact_training.data.augmentation import two_views
-from domact_training.data.feature_set import FeatureSet
-from domact_training.fitting.trainer import infer, new_trainer, shuffled_batches
-from domact_training.models import ccan
-from domact_training.recipes import Recipe, build
+from domact_training.data.feeds import Feed
+from domact_training.fitting.inference import infer
+from domact_training.fitting.loop import Batch, Task
+from domact_training.models.autoencoder import (
+    Autoencoder,
+    clustering_loss,
+    target_distribution,
+)
 
-STANDARDISING_ROWS = 4_000
-KERNEL_WIDTH = 1.0  # in units of the typical distance from a window to its centre
+STANDARDISING_ROWS = 2_000
+COLLAPSED_ABOVE = 0.8  # of the windows in one cluster
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +40,8 @@ class ClustersFit:
     """The weight of the clustering loss."""
     tolerance: float = 0.05
     """Stop when a smaller share of the assignments changes in an epoch."""
+    rescale: bool = True
+    """Scale the embedding so that a window lies about 1 from its centre. The paper does not."""
     invariance: float = 0.0
     """The weight of a loss that the paper lacks: two halves of a window, coloured as if by other
     rooms, should have embeddings closer to each other than to other windows'.
@@ -47,77 +52,93 @@ class ClustersFit:
     """The squared distance at which that loss starts to tell embeddings apart."""
 
 
-class _Task(lightning.LightningModule):
-    def __init__(self, model: ccan.Ccan, data: FeatureSet, fit: ClustersFit) -> None:
+class ClustersTask(Task):
+    def __init__(self, model: Autoencoder, feed: Feed, fit: ClustersFit, seed: int) -> None:
         super().__init__()
-        self.model, self.data, self.fit = model, data, fit
-        self.target: Tensor | None = None
-        self.rng = np.random.default_rng(torch.initial_seed())
-        self.assigned = torch.full((len(data),), -1)
+        self.model, self.feed, self.fit, self.seed = model, feed, fit, seed
+        self.pretraining_epochs = max(fit.pretraining_epochs, 1)
+        self.epochs, self.batch_size = self.pretraining_epochs + fit.epochs, fit.batch
+        self.assignments: Tensor | None = None
+        """Of the whole set, as of the last epoch's end. None while pretraining."""
+        self._target = torch.zeros(len(feed), len(model.centres))
 
-    def images(self, rows: Sequence[int]) -> Floats:
-        return cepstral_image(self.data.take("mfcc", rows))
+    def standardise(self) -> None:
+        rows = torch.randperm(len(self.feed))[:STANDARDISING_ROWS].tolist()
+        self.model.fit_standardisation(torch.from_numpy(self.feed(rows)))
 
-    def make_batch(self, rows: list[int]) -> tuple[Tensor, Tensor]:
+    def new_optimizer(self) -> torch.optim.Optimizer:
+        return torch.optim.Adam(self.parameters())
+
+    def learning_rate(self, progress: float) -> float:
+        return self.fit.learning_rate
+
+    def epoch_rows(self, rng: np.random.Generator) -> Integers:
+        return rng.permutation(len(self.feed))
+
+    def batch(self, rng: np.random.Generator, rows: Sequence[int]) -> Batch:
+        target = self._target[list(rows)]
         if not self.fit.invariance:
-            return torch.from_numpy(self.images(rows)), torch.tensor(rows)
-        views = two_views(self.rng, self.data.take("mfcc", rows), self.fit.recolouring)
-        return torch.from_numpy(cepstral_image(views)), torch.tensor(rows + rows)
+            return torch.from_numpy(self.feed(rows)), target
+        views = two_views(rng, self.feed.data.take(rows)[0], self.fit.recolouring)
+        return torch.from_numpy(cepstral_image(views)), target.repeat(2, 1)
 
-    def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
-        image, rows = self.model.standardise(batch[0]), batch[1]
-        capsules = self.model.capsules(image)
-        loss = nn.functional.mse_loss(self.model.reconstruct(capsules), image)
-        if self.fit.invariance:
-            first, second = self.model.embed(capsules).chunk(2)
-            closeness = -((first[:, None] - second) ** 2).sum(dim=-1) / self.fit.contrast_width
-            pairs = torch.arange(len(first), device=self.device)
-            loss = loss + self.fit.invariance * nn.functional.cross_entropy(closeness, pairs)
-        if self.target is not None:
-            assignments = self.model.assign(self.model.embed(capsules))
-            loss = loss + self.fit.alpha * ccan.clustering_loss(self.target[rows], assignments)
-        self.log("loss", loss, on_step=False, on_epoch=True, prog_bar=True)
-        return loss
+    def forward(self, images: Tensor, target: Tensor) -> Tensor:
+        """While pretraining, the target is all zeros, and so is the clustering loss."""
+        model, fit = self.model, self.fit
+        images = model.standardise(images)
+        code = model.encode(images)
+        embeddings = model.embed(code)
+        loss = nn.functional.mse_loss(model.reconstruct(code), images)
+        if fit.invariance:
+            first, second = embeddings.chunk(2)
+            closeness = -((first[:, None] - second) ** 2).sum(dim=-1) / fit.contrast_width
+            pairs = torch.arange(len(first), device=first.device)
+            loss = loss + fit.invariance * nn.functional.cross_entropy(closeness, pairs)
+        return loss + fit.alpha * clustering_loss(target, model.assign(embeddings))
 
-    def on_train_epoch_end(self) -> None:
-        joint_epochs = self.current_epoch + 1 - self.fit.pretraining_epochs
-        if joint_epochs < 0:
-            return
-        if joint_epochs == 0:
-            self._start_from_k_means()
-        assignments, _ = infer(self.model, self.images, len(self.data))
-        assigned = assignments.argmax(dim=1)
-        changed = float((assigned != self.assigned).float().mean())
-        self.assigned, self.target = assigned, ccan.target_distribution(assignments).to(self.device)
-        sizes = assigned.bincount(minlength=assignments.shape[1]).tolist()
-        log.info("joint epoch %d: %.1f%% changed, sizes %s", joint_epochs, 100 * changed, sizes)
-        self.trainer.should_stop = changed < self.fit.tolerance
+    def end_epoch(self, epochs_done: int, fabric: Fabric) -> dict[str, float]:
+        """The target distribution and the stopping rule are of the whole set, on all processes."""
+        if epochs_done < self.pretraining_epochs:
+            return {}
+        if self.assignments is None:
+            self._start_from_k_means(fabric)
+        before, assignments = self.assignments, infer(self.model, self.feed, fabric)[0]
+        self.set_extra_state(assignments)
+        changed = 1.0
+        if before is not None:
+            changed = float((assignments.argmax(dim=1) != before.argmax(dim=1)).float().mean())
+        self.finished = changed < self.fit.tolerance
+        sizes = assignments.argmax(dim=1).bincount() / len(assignments)
+        return {
+            "changed": changed,
+            "clusters": int((sizes > 0).sum()),
+            "largest": float(sizes.max()),
+        }
 
-    def _start_from_k_means(self) -> None:
-        _, embeddings = infer(self.model, self.images, len(self.data))
-        k_means = KMeans(len(self.model.centres), n_init=20).fit(embeddings.numpy())
+    def _start_from_k_means(self, fabric: Fabric) -> None:
+        embeddings = infer(self.model, self.feed, fabric)[1].numpy()
+        k_means = KMeans(len(self.model.centres), n_init=20, random_state=self.seed)
+        k_means = fabric.broadcast(k_means.fit(embeddings) if fabric.is_global_zero else k_means)
         self.model.centres.data.copy_(torch.from_numpy(k_means.cluster_centers_))
         # Capsule lengths differ by far less than the kernel's width of 1. Unscaled, every soft
         # assignment is nearly even, and the joint loss drifts until a few clusters hold everything.
-        self.model.scale.fill_(
-            1 / (KERNEL_WIDTH * (k_means.inertia_ / len(embeddings)) ** 0.5 + 1e-6)
-        )
+        if self.fit.rescale:
+            self.model.scale.fill_(1 / ((k_means.inertia_ / len(embeddings)) ** 0.5 + 1e-6))
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam(self.parameters(), self.fit.learning_rate)
+    def conclude(self) -> None:
+        assert self.assignments is not None
+        largest = self.assignments.argmax(dim=1).bincount().max() / len(self.assignments)
+        if largest > COLLAPSED_ABOVE:
+            log.warning(
+                "collapsed: one cluster holds %.0f%% of the windows; pretrain longer, lower the "
+                "preset's alpha, or give more varied recordings",
+                100 * largest,
+            )
 
+    def get_extra_state(self) -> Tensor | None:
+        return self.assignments
 
-def fit_clusters(data: FeatureSet, recipe: Recipe, seed: int) -> tuple[Checkpoint, nn.Module]:
-    lightning.seed_everything(seed, verbose=False)
-    fit = build(ClustersFit, recipe.fit)
-    checkpoint = Checkpoint("clusters", data.config, recipe.network, asdict(fit), data.folds)
-    model = checkpoint.new_model()
-    assert isinstance(model, ccan.Ccan)
-    if len(data) < len(model.centres):
-        raise DomactError(f"{len(data)} windows are too few for {len(model.centres)} clusters")
-    task = _Task(model, data, fit)
-    sample = torch.from_numpy(task.images(torch.randperm(len(data))[:STANDARDISING_ROWS].tolist()))
-    model.fit_standardisation(sample)
-    batches = shuffled_batches(len(data), fit.batch, task.make_batch)
-    new_trainer(fit.pretraining_epochs + fit.epochs).fit(task, batches)
-    return checkpoint, model.eval()
+    def set_extra_state(self, state: Any) -> None:
+        self.assignments = state
+        if state is not None:
+            self._target = target_distribution(state)

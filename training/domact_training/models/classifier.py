@@ -1,21 +1,24 @@
 """An activity classifier: one or more backbones of a configured kind, each with a linear head."""
 
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from domact_edge.errors import DomactError
 from domact_edge.features.config import ScatteringConfig
 from domact_edge.features.planes import Planes
+from domact_training.models.backbone import Backbone
+from domact_training.models.dcase_baseline import DcaseBaseline, DcaseBaselineConfig
 from domact_training.models.four_branch import FourBranch, FourBranchConfig
 from domact_training.models.plane_net import PlaneNet, PlaneNetConfig
-from domact_training.recipes import build
+from domact_training.recipes import build_network
 
-BACKBONES: dict[str, Any] = {
+ON_LOG_MEL = "dcase_baseline"
+BACKBONES = {
     "four_branch": (FourBranch, FourBranchConfig),
     "plane_net": (PlaneNet, PlaneNetConfig),
+    ON_LOG_MEL: (DcaseBaseline, DcaseBaselineConfig),
 }
 
 
@@ -24,19 +27,24 @@ class Classifier(nn.Module):
         self, network: Mapping[str, Any], scattering: ScatteringConfig, classes: int
     ) -> None:
         super().__init__()
-        settings = dict(network)
-        if (kind := settings.pop("kind", "four_branch")) not in BACKBONES:
-            raise DomactError(f"no network of the kind {kind}; use one of: {', '.join(BACKBONES)}")
-        backbone, config = BACKBONES[kind]
-        members, planes = settings.pop("members", 1), Planes(scattering)
-        self.backbones = nn.ModuleList(
-            backbone(build(config, settings), planes) for _ in range(members)
-        )
-        self.width: int = cast(Any, self.backbones[0]).width
-        self.heads = nn.ModuleList(nn.Linear(self.width, classes) for _ in range(members))
+        settings, planes = dict(network), Planes(scattering)
+        count = settings.pop("members", 1)
+        backbone, config = build_network(settings, BACKBONES)
+        backbones = [backbone(config, planes) for _ in range(count)]
+        self.width: int = backbones[0].width
+        self.backbones = nn.ModuleList(backbones)
+        self.heads = nn.ModuleList(nn.Linear(self.width, classes) for _ in range(count))
+        self.keepsakes: Tensor | None = None
+        """Summaries of some training windows, (members, windows, size). Fine-tuning rehearses
+        them, so that it needs no recordings of the labels that the model already knows.
+        """
 
-    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+    def members(self) -> list[tuple[Backbone, nn.Linear]]:
+        members: list[Any] = list(zip(self.backbones, self.heads, strict=True))
+        return members
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """The members' mean logits, and their embeddings end to end."""
-        embeddings = [backbone(planes) for backbone in self.backbones]
+        embeddings = [backbone(features) for backbone in self.backbones]
         logits = [head(each) for head, each in zip(self.heads, embeddings, strict=True)]
         return torch.stack(logits).mean(dim=0), torch.cat(embeddings, dim=1)

@@ -1,21 +1,23 @@
 """The classifier of Ezra et al.: a ResNet and an LSTM on each of S1 and S2."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
 
 from domact_edge.features.planes import FIRST_ORDER_PLANES, Planes
+from domact_training.models.backbone import Backbone
+from domact_training.recipes import WIDTH
 
 
 @dataclass(frozen=True)
 class FourBranchConfig:
     two_dimensional: bool = False
     """The paper's `2d` opens with 7x7; `1d` opens across the whole feature axis, then 1x3."""
-    widths: tuple[int, ...] = (64, 128, 256, 512)
+    widths: tuple[int, ...] = field(default=(64, 128, 256, 512), metadata=WIDTH)
     blocks: tuple[int, ...] = (3, 4, 6, 3)
-    lstm: int = 128
-    dense: tuple[int, ...] = (512, 128)
+    lstm: int = field(default=128, metadata=WIDTH)
+    dense: tuple[int, ...] = field(default=(512, 128), metadata=WIDTH)
     dropout: float = 0.3
 
 
@@ -73,7 +75,7 @@ class LstmBranch(nn.Module):
         return states.mean(dim=1)
 
 
-class FourBranch(nn.Module):
+class FourBranch(Backbone):
     """(batch, planes, bands, frames) to an embedding."""
 
     def __init__(self, config: FourBranchConfig, planes: Planes) -> None:
@@ -89,10 +91,9 @@ class FourBranch(nn.Module):
             self.width = outputs
         self.dense = nn.Sequential(*dense)
 
-    def forward(self, planes: Tensor) -> Tensor:
+    def summarise(self, planes: Tensor) -> Tensor:
         s1 = planes[:, :FIRST_ORDER_PLANES].flatten(1, 2)
         paths = enumerate(self.parents, FIRST_ORDER_PLANES)
         s2 = torch.cat([planes[:, plane, :parents] for plane, parents in paths], dim=1)
         branches = zip([*self.resnets, *self.lstms], [s1, s2, s1, s2], strict=True)
-        embedding: Tensor = self.dense(torch.cat([net(each) for net, each in branches], dim=1))
-        return embedding
+        return torch.cat([net(each) for net, each in branches], dim=1)

@@ -1,20 +1,22 @@
 """A small CNN over all the planes at once, so that a band's S1 and S2 meet in the first layer."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
 
 from domact_edge.features.planes import Planes
+from domact_training.models.backbone import Backbone
+from domact_training.recipes import WIDTH
 
 
 @dataclass(frozen=True)
 class PlaneNetConfig:
-    widths: tuple[int, ...] = (32, 48, 96)
+    widths: tuple[int, ...] = field(default=(32, 48, 96), metadata=WIDTH)
     """Each stage halves both axes."""
     depths: tuple[int, ...] = (1, 2, 2)
-    spectrum: int = 192
+    spectrum: int = field(default=192, metadata=WIDTH)
     """The width of the layer that spans all frequencies."""
     embedding: int = 128
     dropout: float = 0.2
@@ -25,7 +27,7 @@ def _layer(inputs: int, outputs: int, kernel: tuple[int, int], stride: int, pad:
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
-class PlaneNet(nn.Module):
+class PlaneNet(Backbone):
     """(batch, planes, bands, frames) to an embedding."""
 
     def __init__(self, config: PlaneNetConfig, planes: Planes) -> None:
@@ -47,10 +49,7 @@ class PlaneNet(nn.Module):
             nn.ReLU(),
         )
 
-    def forward(self, planes: Tensor) -> Tensor:
-        if self.training:
-            planes = planes.contiguous(memory_format=torch.channels_last)
+    def summarise(self, planes: Tensor) -> Tensor:
         frames = self.convolutions(planes)[:, :, 0]
         # The mean hears what goes on all the time, and the maximum what happened once.
-        embedding: Tensor = self.dense(torch.cat([frames.mean(dim=2), frames.amax(dim=2)], dim=1))
-        return embedding
+        return torch.cat([frames.mean(dim=2), frames.amax(dim=2)], dim=1)

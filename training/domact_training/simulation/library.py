@@ -51,9 +51,9 @@ def _frame_powers(sound: Floats) -> Floats:
 
 
 @lru_cache(maxsize=2_000)
-def load(file: Path) -> Floats:
+def load(file: str) -> Floats:
     """A recording as one channel at our rate, with a loudness of 1."""
-    with open_recording(file) as recording:
+    with open_recording(Path(file)) as recording:
         channels = recording.read(LONGEST_S * recording.samplerate, "float32", always_2d=True)
         sound: Floats = soxr.resample(channels.mean(axis=1), recording.samplerate, SAMPLE_RATE_HZ)
     if len(sound) < LOUDNESS_FRAME or not np.isfinite(sound).all():
@@ -71,7 +71,7 @@ class Library:
         for clip in clips:
             activity = clip.activity or (ABSENCE if clip.sound in NOBODY_NEEDED else "")
             groups = self._clips.setdefault(activity, {}).setdefault(clip.sound, {})
-            groups.setdefault(clip.group or str(clip.file), []).append(clip)
+            groups.setdefault(clip.group or clip.file, []).append(clip)
         self.activities = sorted(self._clips)
 
     def __contains__(self, activity: str) -> bool:

@@ -12,7 +12,9 @@ from domact_edge.activities import ABSENCE
 from domact_edge.audio.format import SAMPLE_RATE_HZ
 from domact_edge.errors import DomactError
 from domact_edge.home.names import folder_name
-from domact_training.data.clips import SOUND_JOINER, Clip, write_manifest
+from domact_training.data.clips import SOUND_JOINER, UNLABELLED, Clip
+from domact_training.data.dcase import write_dcase
+from domact_training.data.manifest import write_manifest
 from domact_training.parallel import map_in_parallel
 from domact_training.simulation.library import Library
 from domact_training.simulation.rooms import random_room
@@ -23,6 +25,16 @@ ROOMS_PER_JOB = 20
 
 
 @dataclass(frozen=True)
+class Simulation:
+    scenes: int
+    microphones: Sequence[int]
+    plain: bool
+    dcase: bool
+    """Lay the files out as DCASE 2018 Task 5 does, with a session for each room."""
+    seed: int
+
+
+@dataclass(frozen=True)
 class _Job:
     fold: str
     library: Library
@@ -30,13 +42,7 @@ class _Job:
 
 
 def simulate(
-    clips: Sequence[Clip],
-    out: Path,
-    scenes: int,
-    microphones: Sequence[int],
-    plain: bool,
-    seed: int,
-    workers: int | None,
+    clips: Sequence[Clip], out: Path, settings: Simulation, workers: int | None
 ) -> list[Clip]:
     """Each scene is made from the clips of one fold, so that folds can still be held out."""
     if out.exists() and any(out.iterdir()):
@@ -44,7 +50,7 @@ def simulate(
     folds = sorted({clip.fold for clip in clips if clip.activity})
     if not folds:
         raise DomactError("no sound has a label; put each in a folder named after its activity")
-    jobs = []
+    jobs, scenes = [], settings.scenes
     for index, fold in enumerate(folds):
         library = Library([clip for clip in clips if clip.fold == fold])
         numbers = range(scenes * index // len(folds), scenes * (index + 1) // len(folds))
@@ -52,29 +58,35 @@ def simulate(
         jobs += [
             _Job(fold, library, numbers[at : at + step]) for at in range(0, len(numbers), step)
         ]
-    write = partial(_write_scenes, out, microphones, plain, seed)
+    write = partial(_write_scenes, out, settings)
     written = [scene for some in map_in_parallel(write, jobs, "scenes", workers) for scene in some]
-    write_manifest(out, written)
+    (write_dcase if settings.dcase else write_manifest)(out, written)
     return written
 
 
-def _write_scenes(
-    out: Path, microphones: Sequence[int], plain: bool, seed: int, job: _Job
-) -> list[Clip]:
+def _write_scenes(out: Path, settings: Simulation, job: _Job) -> list[Clip]:
     written = []
     # An empty home has the most different sounds, so absence gets two turns.
     turns = job.library.activities + [ABSENCE] * (ABSENCE in job.library)
+    turns = [activity for activity in turns if activity or not settings.dcase]
     for start in range(0, len(job.numbers), SCENES_PER_ROOM):
         numbers = job.numbers[start : start + SCENES_PER_ROOM]
-        rng = np.random.default_rng([seed, numbers[0]])
-        stage = Stage(rng, job.library, random_room(rng, rng.choice(microphones)), plain)
+        rng = np.random.default_rng([settings.seed, numbers[0]])
+        room = random_room(rng, rng.choice(settings.microphones))
+        stage = Stage(rng, job.library, room, settings.plain)
         for number in numbers:
             activity = turns[number % len(turns)]
             scene = stage.render(activity)
-            folder = out / (folder_name(activity) or "unlabelled")
-            folder.mkdir(parents=True, exist_ok=True)
-            file = folder / f"{number:06d}.flac"
-            soundfile.write(file, scene.samples.T, SAMPLE_RATE_HZ, "PCM_16", compression_level=0)
+            if settings.dcase:
+                file = out / "audio" / f"DevNode1_ex{numbers[0]}_{number - numbers[0] + 1}.wav"
+                group, compression = f"s{numbers[0]}", None
+            else:
+                file = out / (folder_name(activity) or UNLABELLED) / f"{number:06d}.flac"
+                group, compression = f"room-{numbers[0]}", 0
+            file.parent.mkdir(parents=True, exist_ok=True)
+            soundfile.write(
+                file, scene.samples.T, SAMPLE_RATE_HZ, "PCM_16", compression_level=compression
+            )
             sound = SOUND_JOINER.join(sorted(set(scene.sounds)))
-            written.append(Clip(file, activity, sound, f"room-{numbers[0]}", job.fold))
+            written.append(Clip(str(file), activity, sound, group, job.fold))
     return written

@@ -1,0 +1,49 @@
+"""onnxruntime: on TensorRT or CUDA where the build has them, else on the CPU."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import onnxruntime
+
+from domact_edge.models.bundle import Bundle
+from domact_edge.ndarrays import Floats
+
+INPUT = "features"
+OUTPUTS = ("scores", "embedding")
+SYMMETRIC = "tensorrt.onnx"
+"""The suffix of the variant whose zero points are all 0, as TensorRT needs."""
+TENSORRT, CUDA, CPU = (f"{name}ExecutionProvider" for name in ("Tensorrt", "CUDA", "CPU"))
+ERRORS_ONLY = 3
+
+Provider = tuple[str, dict[str, Any]]
+
+
+class OnnxModel:
+    def __init__(self, content: bytes, providers: Sequence[Provider] = ((CPU, {}),)) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = ERRORS_ONLY
+        with redirect_stdout(sys.stderr):  # it prints why a provider failed, then takes the next
+            self._session = onnxruntime.InferenceSession(content, options, list(providers))
+        processor = self._session.get_providers()[0].removesuffix("ExecutionProvider")
+        self.ran_on = f"onnxruntime, {processor.replace('Tensorrt', 'TensorRT')}"
+
+    def __call__(self, features: Floats) -> tuple[Floats, Floats]:
+        scores, embedding = self._session.run(OUTPUTS, {INPUT: features[None]})
+        return scores[0], embedding[0]
+
+
+def from_bundle(bundle: Bundle, name: str, engines: Path | None) -> OnnxModel:
+    available, file = onnxruntime.get_available_providers(), f"{name}.onnx"
+    providers: list[Provider] = [(each, {}) for each in (CUDA, CPU) if each in available]
+    if TENSORRT in available and f"{name}.{SYMMETRIC}" in bundle.manifest.checksums:
+        file = f"{name}.{SYMMETRIC}"
+        options: dict[str, Any] = {"trt_int8_enable": True}
+        if engines:  # building takes minutes. The cache does not notice new weights, so name it
+            (cache := engines / bundle.manifest.checksums[file][:16]).mkdir(0o770, True, True)
+            options |= {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(cache)}
+        providers.insert(0, (TENSORRT, options))
+    return OnnxModel(bundle.read(file), providers)

@@ -1,0 +1,1 @@
+"""Both papers' experiments, from a data set to their tables."""
