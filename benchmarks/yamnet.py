@@ -1,12 +1,12 @@
-"""The peer: YAMNet on one microphone, 15,600 samples at a time with no overlap, as in Frigate."""
+"""YAMNet as a rival classifier: its labels mapped to ours, and its embedding."""
 
 import csv
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
 from ai_edge_litert.schema_py_generated import Model
 
-FRAME = 15_600
+from domact_edge.board import yamnet
+
 EMBEDDING_TENSOR = 115
 
 # Model-labelled. An activity scores as its best class does.
@@ -26,30 +26,19 @@ CLASSES = {
 }
 
 
-class Yamnet:
+class Yamnet(yamnet.Yamnet):
     def __init__(self, folder, embeddings=False):
         """`folder` holds yamnet.tflite and class_map.csv. It gives scores, or else embeddings."""
         content = bytearray((folder / "yamnet.tflite").read_bytes())
         if embeddings:  # inner tensors cannot be read, so make this one the graph's output
             Model.GetRootAs(content).Subgraphs(0).OutputsAsNumpy()[0] = EMBEDDING_TENSOR
-        self._model = Interpreter(model_content=bytes(content), num_threads=1)
-        self._model.allocate_tensors()
-        self._input = self._model.get_input_details()[0]["index"]
-        self._output = self._model.get_output_details()[0]["index"]
+        super().__init__(bytes(content), str(folder))
         with (folder / "class_map.csv").open() as file:
             names = [row["display_name"] for row in csv.DictReader(file)]
         self._columns = {
             activity: [names.index(name) for name in classes.split("|")]
             for activity, classes in CLASSES.items()
         }
-
-    def frames(self, samples):
-        outputs = []
-        for frame in samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME):
-            self._model.set_tensor(self._input, frame)
-            self._model.invoke()
-            outputs.append(self._model.get_tensor(self._output).ravel())
-        return np.array(outputs)
 
     def mapped_activity(self, samples):
         scores = self.frames(samples).mean(axis=0)

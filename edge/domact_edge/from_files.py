@@ -1,31 +1,24 @@
 """Teaching and discovery from recordings. They are read here, where the user's permissions hold."""
 
 import base64
-import logging
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Generic, TypeVar
 from urllib.parse import unquote
 
-from rich.console import Console
-from rich.progress import track
-
-from domact_edge.audio.files import find_recordings, read_windows
-from domact_edge.audio.profiles import ArrayProfile
-from domact_edge.audio.sources import heard_in
+from domact_edge.audio.files import find_recordings
 from domact_edge.errors import DomactError
+from domact_edge.file_reader import FileReader
 from domact_edge.home.discovery import SAMPLED_AN_ACTIVITY, Sample
 from domact_edge.home.lessons import MOST_ACTIVITIES, MOST_WINDOWS_A_LESSON
 from domact_edge.home.names import activity_name
-from domact_edge.listener import Listener, Reading
+from domact_edge.models.traces import Example
 
 EXEMPLARS_AN_ACTIVITY = 60
 
 Item = TypeVar("Item")
-
-log = logging.getLogger(__name__)
 
 
 class Reservoir(Generic[Item]):
@@ -44,49 +37,37 @@ class Reservoir(Generic[Item]):
             self.items[index] = item
 
 
-class FileReader:
-    """A file that cannot be read is named, skipped and counted."""
+def lesson_from(reader: FileReader, files: Sequence[Path]) -> list[str]:
+    """Examples, as the socket takes them."""
+    kept: Reservoir[Example] = Reservoir(MOST_WINDOWS_A_LESSON)
+    for *_, reading in reader.read(files):
+        if reading:
+            kept.add(reading.example)
+    return [_encoded(each) for each in kept.items]
 
-    def __init__(self, listener: Listener, profile: ArrayProfile | None) -> None:
-        self._listener, self._profile = listener, profile
-        self.skipped = 0
 
-    def _readings(self, files: Sequence[Path]) -> Iterator[Reading]:
-        console = Console(stderr=True)
-        for file in track(
-            files, "reading", console=console, transient=True, disable=not console.is_terminal
-        ):
-            try:
-                for window in read_windows(file):
-                    if reading := self._listener.read(heard_in(window, self._profile)):
-                        yield reading
-            except DomactError as error:
-                self.skipped += 1
-                log.warning("skipped: %s", error)
-
-    def lesson(self, files: Sequence[Path]) -> list[str]:
-        """Examples, as the socket takes them."""
-        kept: Reservoir[str] = Reservoir(MOST_WINDOWS_A_LESSON)
-        for reading in self._readings(files):
-            kept.add(_encoded(reading))
-        return kept.items
-
-    def samples(self, files: Sequence[Path]) -> tuple[list[Sample], list[str]]:
-        """What discovery clusters, and examples for the clusters to keep."""
-        kept: dict[str, tuple[Reservoir[Sample], Reservoir[str]]] = {}
-        for reading in self._readings(files):
-            fresh = Reservoir[Sample](SAMPLED_AN_ACTIVITY), Reservoir[str](EXEMPLARS_AN_ACTIVITY)
-            samples, examples = kept.setdefault(reading.activity, fresh)
-            samples.add(Sample(reading.trace, reading.activity, reading.direction_deg))
-            examples.add(_encoded(reading))
-        return (
-            [
-                replace(each, stands_for=some.seen / len(some.items))
-                for some, _ in kept.values()
-                for each in some.items
-            ],
-            [each for _, examples in kept.values() for each in examples.items],
-        )
+def samples_from(reader: FileReader, files: Sequence[Path]) -> tuple[list[Sample], list[str]]:
+    """What discovery clusters, and examples for the clusters to keep."""
+    kept: dict[str, tuple[Reservoir[Sample], Reservoir[Example]]] = {}
+    for *_, reading in reader.read(files):
+        if reading is None:
+            continue
+        if reading.activity not in kept:
+            kept[reading.activity] = (
+                Reservoir(SAMPLED_AN_ACTIVITY),
+                Reservoir(EXEMPLARS_AN_ACTIVITY),
+            )
+        samples, examples = kept[reading.activity]
+        samples.add(Sample(reading.trace, reading.activity, reading.direction_deg))
+        examples.add(reading.example)
+    return (
+        [
+            replace(each, stands_for=some.seen / len(some.items))
+            for some, _ in kept.values()
+            for each in some.items
+        ],
+        [_encoded(each) for _, examples in kept.values() for each in examples.items],
+    )
 
 
 def lessons_in(folder: Path, activity: str | None, known: list[str]) -> dict[str, list[Path]]:
@@ -109,5 +90,5 @@ def lessons_in(folder: Path, activity: str | None, known: list[str]) -> dict[str
     return lessons
 
 
-def _encoded(reading: Reading) -> str:
-    return base64.b64encode(reading.example.pack()).decode()
+def _encoded(example: Example) -> str:
+    return base64.b64encode(example.pack()).decode()

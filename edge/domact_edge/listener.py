@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from domact_edge.audio.channels import working_channels
 from domact_edge.audio.profiles import ArrayProfile
 from domact_edge.audio.sources import Heard
-from domact_edge.features.signature import Compass, spatial_signature
+from domact_edge.features.signature import Compass
 from domact_edge.home.home import Home
+from domact_edge.models.analyser import Analysis
 from domact_edge.models.traces import Example, Trace
 
 
@@ -44,30 +44,29 @@ class Listener:
         self._compass: Compass | None = None
 
     def read(self, heard: Heard) -> Reading | None:
-        """None when no microphone gives a signal, which says nothing about the room."""
-        channels = working_channels(heard.samples)
-        if not channels:
+        return self.interpret(self.home.analyser(heard.samples), heard.profile)
+
+    def interpret(self, analysis: Analysis | None, profile: ArrayProfile | None) -> Reading | None:
+        """In the order that the windows were heard."""
+        if analysis is None:
             return None
-        home, whole = self.home, len(channels) == len(heard.samples)
-        features = home.analyser.extract(heard.samples if whole else heard.samples[channels])
-        example = Example(features, spatial_signature(heard.samples, channels))
-        trace, model_cluster = home.analyser.trace(example)
+        home, example, trace = self.home, analysis.example, analysis.trace
         scores = home.taught.scores(trace)
         aligned = home.taught.places.align(example.signature)
         trace = replace(trace, signature=aligned)
         own, typical = home.clusters.assign(trace) or (None, False)
-        if heard.profile != self._profile:
-            self._profile, positions = heard.profile, heard.profile and heard.profile.positions_mm
+        if profile != self._profile:
+            self._profile, positions = profile, profile and profile.positions_mm
             self._compass = Compass(positions) if positions and len(positions) > 1 else None
         return Reading(
             scores=scores,
-            cluster=own.id if own else model_cluster,
-            model_cluster=model_cluster,
+            cluster=own.id if own else analysis.model_cluster,
+            model_cluster=analysis.model_cluster,
             cluster_name=own.name if own else None,
             typical=typical,
             direction_deg=self._compass(example.signature) if self._compass else None,
-            channels=channels,
-            example=Example(features, aligned),
+            channels=analysis.channels,
+            example=Example(example.features, aligned),
             trace=trace,
         )
 

@@ -1,6 +1,7 @@
 """Puts the daemon together, and runs it until it is told to stop."""
 
 import hashlib
+import logging
 import signal
 import sys
 from contextlib import ExitStack
@@ -14,13 +15,16 @@ from domact_edge.daemon import Daemon
 from domact_edge.events.broker import Broker
 from domact_edge.events.console import EventLines, JsonLines
 from domact_edge.events.home_assistant import Device
-from domact_edge.events.messages import Outlet, topic_level
+from domact_edge.events.messages import Outlet, node_prefix, topic_level
 from domact_edge.events.mqtt import MqttOutlet
 from domact_edge.events.publisher import Publisher
 from domact_edge.events.tracker import Tracker
 from domact_edge.home.home import Home
+from domact_edge.supervisor import Supervisor
 
 HOMELESS_NODE = "replay"
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -35,12 +39,12 @@ class ServiceSettings:
     as_json: bool
 
 
-def run_service(source: Source, home: Home, settings: ServiceSettings) -> None:
+def run_service(
+    source: Source, home: Home, settings: ServiceSettings, supervisor: Supervisor
+) -> None:
     folder = home.store.folder
-    own_name = home.node_id if folder else HOMELESS_NODE
-    prefix = (
-        f"domact/{topic_level(own_name if settings.node is None else settings.node, '--node')}/"
-    )
+    own_name = home.node_id if folder or source.live else HOMELESS_NODE
+    prefix = node_prefix(own_name if settings.node is None else settings.node)
     device = None
     if (discovery := settings.discovery_prefix) is not None:
         # Without a home, the id follows the name, so that trials do not pile up as devices.
@@ -59,12 +63,17 @@ def run_service(source: Source, home: Home, settings: ServiceSettings) -> None:
         if not source.live:
             mqtt.connect_now()
     tracker = Tracker(source.clock, settings.hop_s, settings.hold_s)
-    daemon = Daemon(source, switchboard, tracker, publisher)
+    if source.live:
+        log.info("running %s on %s", home.analyser.bundle.id, home.analyser.ran_on)
+    daemon = Daemon(source, switchboard, tracker, publisher, supervisor)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: daemon.stop())
     with ExitStack() as stack:
         if folder:
-            stack.enter_context(serve(folder, switchboard.take_request))
+            try:
+                stack.enter_context(serve(folder, switchboard.take_request))
+            except OSError as error:
+                log.warning("commands from the shell will not reach this daemon: %s", error)
         if source.live and not settings.as_json and sys.stdout.isatty():
             from domact_edge.views.live import live_view
 

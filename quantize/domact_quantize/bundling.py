@@ -16,7 +16,7 @@ from domact_edge.features.cepstra import cepstral_image
 from domact_edge.features.config import FeatureConfig
 from domact_edge.features.extractor import FeatureExtractor
 from domact_edge.features.planes import Planes
-from domact_edge.models.bundle import CLASSIFIER, Manifest, checksum
+from domact_edge.models.bundle import CLASSIFIER, MANIFEST, Manifest, checksum
 from domact_edge.models.reference import as_recorded, reference_sound
 from domact_edge.ndarrays import Floats
 from domact_quantize.checking import Check, Limits
@@ -74,7 +74,7 @@ def quantize(
     truth = [feed.data.clips[row].activity for row in rows[split:]]
     network = _WithSoftmax(model) if checkpoint.kind == CLASSIFIER else model
     with torch.no_grad():
-        batches = torch.from_numpy(checked).split(50)
+        batches = torch.split(torch.from_numpy(checked), 50)
         expected = torch.cat([network(batch)[0].argmax(dim=1) for batch in batches]).numpy()
     files = []
     for export in exporters:
@@ -111,7 +111,7 @@ def write_bundle(
     )
     for file in files:
         (out / file.name).write_bytes(file.exported.content)
-    manifest.write(out)
+    (out / MANIFEST).write_text(manifest.text)
 
 
 def _inputs(checkpoint: Checkpoint, windows: Sequence[Floats]) -> Floats:

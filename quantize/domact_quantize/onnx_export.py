@@ -1,4 +1,4 @@
-"""A PyTorch model as INT8 ONNX. Convolutions become INT8; the rest costs little, and stays float."""
+"""A PyTorch model as INT8 ONNX. All but convolutions costs little, and stays in float."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory

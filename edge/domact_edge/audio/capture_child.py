@@ -1,6 +1,7 @@
 """The process that holds the microphone. PortAudio can hang or spin, so it is kept expendable.
 
 It writes frames to stdout: a HEADER (kind, length) and that many bytes. It imports no NumPy.
+With no arguments, it only lists the input devices.
 """
 
 import json
@@ -17,17 +18,26 @@ from domact_edge.audio.profiles import profile_for_card
 from domact_edge.errors import DomactError
 
 HEADER = struct.Struct("<cI")
-OPENED, AUDIO, GAP, FAILED = b"O", b"A", b"G", b"F"
-BLOCK_S = 0.25
-BACKLOG_BLOCKS = 120  # if the daemon falls further behind, sound is dropped
+OPENED, AUDIO, GAP, BUSY, FAILED = b"O", b"A", b"G", b"B", b"F"
+BLOCK_S = 0.5
+BACKLOG_BLOCKS = 60  # if the daemon falls further behind, sound is dropped
 SILENT_LIMIT_S = 10  # an orphan on a stalled device must not hold it for ever
 RATES_HZ = (SAMPLE_RATE_HZ, 48_000, 44_100, 32_000, 22_050, 96_000, 192_000, 8_000)
 ANY_LAYOUT_CHANNELS = 2  # for plug and sound-server devices, which claim any number
 
 
+class DeviceBusy(DomactError):
+    """Worth waiting for, even at the start."""
+
+
 def send(kind: bytes, content: bytes) -> None:
     sys.stdout.buffer.write(HEADER.pack(kind, len(content)) + content)
     sys.stdout.buffer.flush()
+
+
+def list_inputs(audio: Any) -> dict[str, Any]:
+    infos = (audio.get_device_info_by_index(each) for each in range(audio.get_device_count()))
+    return {info["name"]: info for info in infos if info["maxInputChannels"]}
 
 
 def open_stream(name: str, profile_channels: int, callback: Any) -> tuple[Any, dict[str, Any]]:
@@ -36,12 +46,16 @@ def open_stream(name: str, profile_channels: int, callback: Any) -> tuple[Any, d
     import pyaudio  # reads that variable as it starts
 
     audio = pyaudio.PyAudio()
-    infos = (audio.get_device_info_by_index(each) for each in range(audio.get_device_count()))
-    inputs = {info["name"]: info for info in infos if info["maxInputChannels"]}
+    inputs = list_inputs(audio)
     found = devices.find_device(name, list(inputs))
     if found is None:
+        if devices.is_busy(name):
+            raise DeviceBusy(
+                f"the microphone {name} is busy in another program; stop that, which "
+                "`sudo fuser -v /dev/snd/*` names"
+            )
         raise DomactError(
-            f"the microphone {name} is missing, or busy in another program; "
+            f"the microphone {name} is missing; "
             f"plug it in, or give --device one of: {', '.join(inputs) or '(none found)'}"
         )
     hardware = devices.hardware_of(found)
@@ -102,8 +116,13 @@ def capture(name: str, profile_channels: int) -> None:
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the daemon, which ends us
     try:
-        capture(sys.argv[1], int(sys.argv[2]))
+        if sys.argv[1:]:
+            capture(sys.argv[1], int(sys.argv[2]))
+        else:
+            import pyaudio
+
+            send(OPENED, json.dumps(list(list_inputs(pyaudio.PyAudio()))).encode())
     except (DomactError, ImportError, OSError) as error:
-        send(FAILED, str(error).encode())
+        send(BUSY if isinstance(error, DeviceBusy) else FAILED, str(error).encode())
     finally:
         os._exit(1)  # closing a stalled stream would hang

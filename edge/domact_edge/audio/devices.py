@@ -1,10 +1,13 @@
 """From the ways people spell an ALSA device to a sound card, and to PortAudio's name for it."""
 
+import errno
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 CARDS = Path("/proc/asound")
+CAPTURE = NONBLOCK = 1
 SPELLING = re.compile(
     r"(?P<plugin>hw|plughw):(?:CARD=)?(?P<card>[^,]+)(?:,\s*(?:DEV=)?(?P<device>\d+))?",
     re.IGNORECASE,
@@ -60,3 +63,15 @@ def hardware_of(listed_name: str) -> Hardware | None:
     if match is None:
         return None
     return Hardware(card_ids().get(int(match[2]), match[2]), int(match[3]), match[1] == "plughw")
+
+
+def is_busy(name: str) -> bool:
+    """PortAudio leaves a busy device out of its list, as it does a missing one. ALSA can tell."""
+    import ctypes
+
+    hardware, alsa, handle = parse_hardware(name), ctypes.CDLL("libasound.so.2"), ctypes.c_void_p()
+    pcm = f"hw:{card_number(hardware.card)},{hardware.device}" if hardware else name
+    result = alsa.snd_pcm_open(ctypes.byref(handle), os.fsencode(pcm), CAPTURE, NONBLOCK)
+    if result == 0:
+        alsa.snd_pcm_close(handle)
+    return bool(result == -errno.EBUSY)

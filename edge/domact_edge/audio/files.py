@@ -1,13 +1,16 @@
 """Recordings on disk or on stdin, read a block at a time."""
 
+import os
 import sys
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
 from domact_edge.audio.format import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, WINDOW_S
+from domact_edge.audio.streamed_wav import to_its_end
 from domact_edge.audio.windows import SHORTEST_S, Window, Windower
 from domact_edge.errors import DomactError
 
@@ -15,6 +18,7 @@ STDIN = Path("-")
 AUDIO_SUFFIXES = {".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff"}
 FORMATS = "WAV, FLAC, Ogg or MP3"
 BLOCK_FRAMES = 32_000
+LOUDEST_SAMPLE = 1e12  # floats scaled as 32-bit integers pass; the squares of more overflow
 
 
 def find_recordings(path: Path) -> list[Path]:
@@ -33,28 +37,27 @@ def find_recordings(path: Path) -> list[Path]:
     return found
 
 
-def open_recording(path: Path) -> soundfile.SoundFile:
+@contextmanager
+def open_recording(path: Path) -> Iterator[soundfile.SoundFile]:
     name = describe(path)
-    try:
-        if path == STDIN:
-            file = soundfile.SoundFile(sys.stdin.fileno(), closefd=False)
-        else:
-            if path.is_file():
-                path.open("rb").close()  # Python names the cause; libsndfile says "System error"
-            else:
-                path.stat()
-            file = soundfile.SoundFile(bytes(path))
-    except OSError as error:
-        raise DomactError(f"cannot read {name}: {error.strerror}; check the path") from error
-    except (soundfile.SoundFileError, TypeError) as error:
-        raise DomactError(f"{name} is not audio that domact reads; give {FORMATS}") from error
-    if not MIN_RATE_HZ <= file.samplerate <= MAX_RATE_HZ or file.channels > MAX_CHANNELS:
-        with file:
+    with ExitStack() as stack:
+        try:
+            source = sys.stdin.buffer if path == STDIN else stack.enter_context(path.open("rb", 0))
+            # By its suffix libsndfile knows an MP3 that starts with junk. It closes a descriptor
+            # that it cannot read, so it gets one of its own.
+            by_name = path.suffix.lower() == ".mp3"
+            header = soundfile.SoundFile(bytes(path) if by_name else os.dup(source.fileno()))
+            file = stack.enter_context(header if by_name else to_its_end(header, source))
+        except OSError as error:
+            raise DomactError(f"cannot read {name}: {error.strerror}; check the path") from error
+        except soundfile.SoundFileError as error:
+            raise DomactError(f"{name} is not audio that domact reads; give {FORMATS}") from error
+        if not MIN_RATE_HZ <= file.samplerate <= MAX_RATE_HZ or file.channels > MAX_CHANNELS:
             raise DomactError(
                 f"{name} has {file.channels} channels at {file.samplerate} Hz; convert it to at "
                 f"most {MAX_CHANNELS} channels at {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz"
             )
-    return file
+        yield file
 
 
 def read_windows(path: Path, hop_s: float = WINDOW_S) -> Iterator[Window]:
@@ -67,7 +70,7 @@ def read_windows(path: Path, hop_s: float = WINDOW_S) -> Iterator[Window]:
                 block = file.read(BLOCK_FRAMES, dtype="float32", always_2d=True)
             except soundfile.SoundFileError as error:
                 raise DomactError(f"{describe(path)} is damaged; export it again") from error
-            if not np.isfinite(block).all():
+            if not np.abs(block).max(initial=0) < LOUDEST_SAMPLE:
                 raise DomactError(f"{describe(path)} has NaN or infinite samples; export it again")
             for window in windower.push(block) if len(block) else windower.finish():
                 any_window = True

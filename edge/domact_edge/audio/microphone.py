@@ -1,15 +1,15 @@
 """Live sound. Supervises the capture process, and judges it only by the frames that arrive."""
 
+import fcntl
 import json
 import logging
-import math
 import os
 import select
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 
@@ -23,29 +23,33 @@ from domact_edge.errors import DomactError
 OPENING_LIMIT_S = 15.0  # listing ALSA's devices is slow on a small board
 STALL_LIMIT_S = 3.0
 RETRY_S = (1.0, 2.0, 4.0, 8.0)
-READ_BYTES = 1 << 20
+PIPE_BYTES = 1 << 20  # a whole block fits, so each costs one wake-up
 
 log = logging.getLogger(__name__)
 
 
 class Microphone:
-    """A device that has never opened is an error. One that is lost later is a fault to wait out."""
+    """A device that is missing at the start is an error, unless `patient`. One that is busy, or
+    lost later, is a fault to wait out.
+    """
 
-    def __init__(self, device: str, profile: ArrayProfile | None, hop_s: float) -> None:
+    def __init__(
+        self, device: str, profile: ArrayProfile | None, hop_s: float, patient: bool = False
+    ) -> None:
         self.clock, self.live, self.muted = LiveClock(), True, False
-        self._device, self._profile, self._hop_s = device, profile, hop_s
-        self._described = ""
-        self._was_muted = False
+        self.device, self._profile, self._hop_s = device, profile, hop_s
+        self.card_id = self._described = ""
+        self._patient = patient
 
     def __iter__(self) -> Iterator[News]:
-        failures = 0
+        failures, channels = 0, self._profile.channels if self._profile else 0
         while True:
             while self.muted:
-                self._was_muted = True
+                self._patient = True
                 time.sleep(TICK_S)
                 yield None
             try:
-                with self._capture_process() as pipe:
+                with _capture_process(self.device, str(channels)) as pipe:
                     for news in self._listen(pipe):
                         if isinstance(news, Heard):
                             failures = 0
@@ -54,7 +58,8 @@ class Microphone:
                             break
                 continue
             except DomactError as error:
-                if not self._described and not self._was_muted:
+                self._patient |= isinstance(error, child.DeviceBusy)
+                if not self._described and not self._patient:
                     raise
                 yield Fault(str(error))
             retry_at = self.clock.now_s() + RETRY_S[min(failures, len(RETRY_S) - 1)]
@@ -63,32 +68,14 @@ class Microphone:
                 time.sleep(TICK_S)
                 yield None
 
-    @contextmanager
-    def _capture_process(self) -> Iterator[int]:
-        channels = self._profile.channels if self._profile else 0
-        process = subprocess.Popen(
-            [sys.executable, "-m", child.__name__, self._device, str(channels)],
-            cwd="/",  # -m would import from the working directory
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,  # ALSA chatters, and floods after an unplug
-            env={**os.environ, "JACK_NO_START_SERVER": "1"},
-        )
-        with process:
-            assert process.stdout is not None
-            try:
-                yield process.stdout.fileno()
-            finally:
-                process.kill()
-
     def _listen(self, pipe: int) -> Iterator[News]:
         for frame in self._frames(pipe):
             if frame is None:
                 yield None
                 continue
             kind, content = frame
-            if kind == child.FAILED:
-                raise DomactError(content.decode())
+            if kind in (child.BUSY, child.FAILED):
+                raise (child.DeviceBusy if kind == child.BUSY else DomactError)(content.decode())
             if kind == child.OPENED:
                 opened = json.loads(content)
                 rate_hz, channels = opened["rate_hz"], opened["channels"]
@@ -105,19 +92,19 @@ class Microphone:
                     yield Opened(len(microphones))
                 block = np.frombuffer(content, np.float32).reshape(-1, channels)[:, microphones]
                 yield from (Heard(window.samples, profile) for window in windower.push(block))
-                yield Level(10 * math.log10(float(block[::8].var(axis=0).max()) + 1e-12))
+                yield Level(block)
 
     def _frames(self, pipe: int) -> Iterator[tuple[bytes, bytes] | None]:
         pending = bytearray()
         deadline = self.clock.now_s() + OPENING_LIMIT_S
         while True:
-            if not select.select([pipe], [], [], TICK_S)[0]:
+            if not select.select([pipe], [], [], TICK_S + child.BLOCK_S / 4)[0]:
                 if self.clock.now_s() > deadline:
-                    raise DomactError(f"no sound arrives from {self._device}; check its cable")
+                    raise DomactError(f"no sound arrives from {self.device}; check its cable")
                 yield None
                 continue
-            if not (read := os.read(pipe, READ_BYTES)):
-                raise DomactError(f"PortAudio gave up on {self._device}; try it with arecord")
+            if not (read := os.read(pipe, PIPE_BYTES)):
+                raise DomactError(f"PortAudio gave up on {self.device}; try it with arecord")
             pending += read
             while len(pending) >= child.HEADER.size:
                 kind, length = child.HEADER.unpack_from(pending)
@@ -129,7 +116,7 @@ class Microphone:
 
     def _adopt(self, device: str, card_id: str, rate_hz: int, channels: int) -> ArrayProfile | None:
         """From now on reopen this very card, whatever its number becomes. Return its profile."""
-        self._device = device
+        self.device, self.card_id = device, card_id
         profile = self._profile or profile_for_card(card_id)
         used = f"all {channels} channels" if channels > 1 else "its one channel"
         if profile and profile.channels == channels:
@@ -144,3 +131,30 @@ class Microphone:
             log.info("%s", described)
         self._described = described
         return profile
+
+
+def input_devices() -> list[str]:
+    """By PortAudio's names. Busy ones are left out."""
+    with _capture_process() as pipe, open(pipe, "rb", closefd=False) as file:
+        frame = file.read() if select.select([pipe], [], [], OPENING_LIMIT_S)[0] else b""
+    return list(json.loads(frame[child.HEADER.size :])) if frame.startswith(child.OPENED) else []
+
+
+@contextmanager
+def _capture_process(*arguments: str) -> Iterator[int]:
+    process = subprocess.Popen(
+        [sys.executable, "-m", child.__name__, *arguments],
+        cwd="/",  # -m would import from the working directory
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,  # ALSA chatters, and floods after an unplug
+        env={**os.environ, "JACK_NO_START_SERVER": "1"},
+    )
+    with process:
+        assert process.stdout is not None
+        with suppress(OSError):  # over the user's quota of pipes, the usual size will do
+            fcntl.fcntl(process.stdout, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+        try:
+            yield process.stdout.fileno()
+        finally:
+            process.kill()

@@ -7,7 +7,9 @@ import tomli
 
 from domact_edge.errors import DomactError
 
-PROFILES = Path(__file__).parents[1] / "firmware_config" / "arrays"
+FIRMWARE_CONFIG = Path(__file__).parents[1] / "firmware_config"
+PROFILES = FIRMWARE_CONFIG / "arrays"
+USERS_PROFILES = Path("/etc/domact/arrays")
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class ArrayProfile:
     card_ids: list[str] = field(default_factory=list)
     positions_mm: list[list[float]] = field(default_factory=list)
     """[x, y] of each microphone, if known. It gives directions their degrees."""
+    snippets: list[str] = field(default_factory=list)
+    """Files under `firmware_config/` that it needs."""
 
     def __post_init__(self) -> None:
         if not self.microphones or not all(
@@ -31,8 +35,8 @@ class ArrayProfile:
 
 
 def load_profile(name: str) -> ArrayProfile:
-    """A shipped profile by name, or the user's own TOML file."""
-    shipped = {path.stem: path for path in sorted(PROFILES.glob("*.toml"))}
+    """By name, or a TOML file."""
+    shipped = _by_name()
     path = shipped.get(name.lower(), Path(name))
     if not path.is_file():
         raise DomactError(f"no array {name}; give a TOML file or one of: {', '.join(shipped)}")
@@ -44,5 +48,11 @@ def load_profile(name: str) -> ArrayProfile:
 
 
 def profile_for_card(card_id: str) -> ArrayProfile | None:
-    profiles = (load_profile(path.stem) for path in sorted(PROFILES.glob("*.toml")))
+    profiles = (load_profile(name) for name in reversed(_by_name()))
     return next((profile for profile in profiles if card_id in profile.card_ids), None)
+
+
+def _by_name() -> dict[str, Path]:
+    """The user's come last, and win."""
+    paths = (path for each in (PROFILES, USERS_PROFILES) for path in sorted(each.glob("*.toml")))
+    return {path.stem.lower(): path for path in paths}

@@ -1,5 +1,6 @@
 """What every source of sound tells the daemon."""
 
+import math
 import queue
 import threading
 from collections.abc import Iterator
@@ -39,12 +40,15 @@ class Fault:
 
 @dataclass(frozen=True)
 class Level:
-    dbfs: float
-    """Of the last fraction of a second."""
+    block: Floats
+    """The last fraction of a second: (frames, microphones). It is measured only if someone asks."""
+
+    def by_channel_dbfs(self) -> list[float]:
+        return [round(10 * math.log10(each + 1e-14), 1) for each in self.block.var(axis=0).tolist()]
 
 
 News = Heard | Level | Opened | Dropped | Fault | None
-"""None is a tick. A source is never silent for longer than TICK_S."""
+"""None is a tick. A source is never silent for much longer than TICK_S."""
 
 
 class Source(Protocol):

@@ -21,41 +21,29 @@ def classify(
     It uses what the home has learned, and never changes it.
     """
     import json
-    import logging
+    import sys
     import time
 
-    from domact_edge.audio.files import find_recordings, read_windows
+    from domact_edge.audio.files import find_recordings
     from domact_edge.audio.profiles import load_profile
-    from domact_edge.audio.sources import heard_in
     from domact_edge.clock import iso_time
-    from domact_edge.errors import DomactError
+    from domact_edge.file_reader import FileReader
     from domact_edge.home.folder import default_folder
     from domact_edge.home.home import Home
     from domact_edge.listener import Listener
 
     profile = load_profile(array) if array else None
     files = [file for path in paths for file in find_recordings(path)]
-    listener = Listener(Home(state_dir or default_folder(), model, writable=False))
-    failed = False
-    for file in files:
-        try:
-            for window in read_windows(file, hop):
-                reading = listener.read(heard_in(window, profile))
-                if as_json:
-                    message = listener.window_message(reading, iso_time(time.time()))
-                    line = json.dumps({"file": str(file), "start": window.start_s, **message})
-                else:
-                    answer = (
-                        "no signal"
-                        if reading is None
-                        else (
-                            f"{reading.activity:<16} {reading.scores[reading.activity]:4.0%}"
-                            f"  cluster {reading.cluster}"
-                        )
-                    )
-                    line = f"{typer.format_filename(file)}  {window.start_s:6g} s  {answer}"
-                print(line, flush=True)
-        except DomactError as error:
-            failed = True
-            logging.getLogger(__name__).error("error: %s", error)
-    raise typer.Exit(int(failed))
+    listener = Listener(Home(state_dir or default_folder(), model, False, runtime))
+    reader = FileReader(listener, profile, hop)
+    for file, start_s, reading in reader.read(files, show_progress=not sys.stdout.isatty()):
+        if as_json:
+            message = listener.window_message(reading, iso_time(time.time()))
+            print(json.dumps({"file": str(file), "start": start_s, **message}), flush=True)
+            continue
+        answer = "no signal"
+        if reading:
+            confidence = reading.scores[reading.activity]
+            answer = f"{reading.activity:<16} {confidence:4.0%}  cluster {reading.cluster}"
+        print(f"{typer.format_filename(file)}  {start_s:6g} s  {answer}", flush=True)
+    raise typer.Exit(int(reader.skipped > 0))

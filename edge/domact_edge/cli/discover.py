@@ -39,7 +39,7 @@ def discover(
     """Find the home's own clusters of sound, without labels."""
     if bool(paths or clusters) + bool(name) + listing > 1:
         raise typer.BadParameter("--name and --list each stand alone.")
-    client = Client(state_dir, model)
+    client = Client(state_dir, model, runtime)
     if not paths:
         client.require_home()
     if name:
@@ -57,7 +57,8 @@ def _find(
 
     from domact_edge.audio.files import find_recordings
     from domact_edge.audio.profiles import load_profile
-    from domact_edge.from_files import FileReader
+    from domact_edge.file_reader import FileReader
+    from domact_edge.from_files import samples_from
     from domact_edge.home import discovery
     from domact_edge.home.clustering import MOST_ASKED
     from domact_edge.listener import Listener
@@ -67,7 +68,9 @@ def _find(
     files = [file for path in paths for file in find_recordings(path)]
     home = client.read_home()
     reader = FileReader(Listener(home), load_profile(array) if array else None)
-    samples, exemplars = reader.samples(files) if files else (discovery.sample_journal(home), [])
+    samples, exemplars = (
+        samples_from(reader, files) if files else (discovery.sample_journal(home), [])
+    )
     found = [asdict(each) for each in discovery.discover(samples, count)]
     reply = client.ask(
         "adopt", bundle=home.examples.bundle, found=found, exemplars=exemplars, count=count

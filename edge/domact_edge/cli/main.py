@@ -3,12 +3,16 @@
 from domact_edge.cli.bench import bench
 from domact_edge.cli.classify import classify
 from domact_edge.cli.discover import discover
+from domact_edge.cli.doctor import doctor
 from domact_edge.cli.forget import forget
+from domact_edge.cli.install import install, uninstall
+from domact_edge.cli.model import model
 from domact_edge.cli.mute import mute
 from domact_edge.cli.record import record
 from domact_edge.cli.report import report
 from domact_edge.cli.run import run
 from domact_edge.cli.runner import new_app, run_app, use_one_thread
+from domact_edge.cli.secrecy import hide_password
 from domact_edge.cli.teach import teach
 from domact_edge.cli.watch import watch
 
@@ -20,10 +24,26 @@ def about() -> None:
     """Hear what goes on in a room and publish it over MQTT, keeping no audio."""
 
 
-for command in (run, classify, teach, discover, forget, watch, mute, record, report, bench):
+for command in (
+    run,
+    classify,
+    teach,
+    discover,
+    forget,
+    watch,
+    mute,
+    record,
+    report,
+    model,
+    bench,
+    doctor,
+    install,
+    uninstall,
+):
     app.command()(command)
 
 
 def main() -> None:
+    hide_password()
     use_one_thread()
     run_app(app, "domact-edge")

@@ -24,7 +24,7 @@ def run(
     array: settings.Array = None,
     hop: settings.Hop = 10.0,
     hold_minutes: settings.HoldMinutes = 10.0,
-    mqtt: settings.Mqtt = "mqtt://localhost:1883",
+    mqtt: settings.Mqtt = settings.LOCAL_BROKER,
     mqtt_user: settings.MqttUser = None,
     mqtt_password: settings.MqttPassword = None,
     mqtt_password_file: settings.MqttPasswordFile = None,
@@ -54,6 +54,7 @@ def run(
     from domact_edge.home.folder import default_folder
     from domact_edge.home.home import Home
     from domact_edge.service import ServiceSettings, run_service
+    from domact_edge.supervisor import Supervisor
 
     replaying = demo or recording is not None
     if demo + (recording is not None) + settings.on_command_line(context, "device") > 1:
@@ -61,7 +62,8 @@ def run(
     if start and not replaying:
         raise typer.BadParameter("--start goes with --input or --demo.")
     profile = load_profile(array) if array else None
-    source: Source = Microphone(device, profile, hop)
+    supervisor = Supervisor()
+    source: Source = Microphone(device, profile, hop, patient=supervisor.present)
     if replaying:
         windows = read_windows(recording, hop) if recording else demo_windows(hop)
         source = Replay(windows, profile, ReplayClock((start or datetime.now()).timestamp()))
@@ -70,9 +72,8 @@ def run(
         """Trying things must not disturb a live house."""
         return not replaying or settings.on_command_line(context, key)
 
-    broker = None
-    if mqtt.lower() != "off" and meant("mqtt"):
-        broker = parse_broker(mqtt, mqtt_user, mqtt_password, mqtt_password_file, mqtt_ca)
+    login = mqtt_user, mqtt_password, mqtt_password_file, mqtt_ca
+    broker = parse_broker(mqtt, *login) if meant("mqtt") else None
     folder = (state_dir or default_folder()) if meant("state_dir") else None
     chosen = ServiceSettings(
         hop_s=hop,
@@ -84,4 +85,4 @@ def run(
         discovery_prefix=None if home_assistant.lower() == "off" else home_assistant,
         as_json=as_json,
     )
-    run_service(source, Home(folder, model, writable=True), chosen)
+    run_service(source, Home(folder, model, True, runtime), chosen, supervisor)

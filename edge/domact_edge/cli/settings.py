@@ -9,6 +9,9 @@ import typer
 from domact_edge.errors import DomactError
 
 SYSTEM_CONFIG = Path("/etc/domact/config.toml")
+CONFIG_FILE = "config_file"
+"""Where a command's context notes the file that was read."""
+LOCAL_BROKER = "mqtt://localhost:1883"
 KEYS: set[str] = set()
 
 
@@ -20,28 +23,35 @@ def setting(key: str, text: str, **options: Any) -> Any:
     )
 
 
-def read_config(context: typer.Context, path: Path | None) -> None:
-    if path is None and not SYSTEM_CONFIG.exists():
-        return
-    import difflib
+def setting_key(spelt: str) -> str:
+    return spelt.strip().lower().replace("-", "_")
 
+
+def read_settings(path: Path) -> dict[str, Any]:
     import tomli
 
-    path = path or SYSTEM_CONFIG
     try:
         table = tomli.loads(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
         raise DomactError(
             f"{path} is not valid TOML: {error}; see docs/configuration.md"
         ) from error
-    values = {key.lower().replace("-", "_"): value for key, value in table.items()}
+    values = {setting_key(key): value for key, value in table.items()}
     for key, value in values.items():
         if key not in KEYS:
+            import difflib
+
             nearest = difflib.get_close_matches(key, KEYS, 1, cutoff=0)[0]
             raise DomactError(f"{path} has the unknown key {key}; did you mean {nearest}?")
         if isinstance(value, dict | list):
             raise DomactError(f'{path}: {key} takes one value; write it as {key} = "..."')
-    context.default_map = {key: str(value) for key, value in values.items()}
+    return values
+
+
+def read_config(context: typer.Context, path: Path | None) -> None:
+    if path is not None or SYSTEM_CONFIG.exists():
+        context.meta[CONFIG_FILE] = path = path or SYSTEM_CONFIG
+        context.default_map = {key: str(value) for key, value in read_settings(path).items()}
 
 
 def on_command_line(context: typer.Context, key: str) -> bool:
@@ -89,7 +99,8 @@ HoldMinutes = Annotated[
 Mqtt = Annotated[str, setting("mqtt", "mqtt://HOST:PORT, mqtts://HOST:PORT or off.", metavar="URL")]
 MqttUser = Annotated[str | None, setting("mqtt_user", "User name at the broker.")]
 MqttPassword = Annotated[
-    str | None, setting("mqtt_password", "Its password. Prefer a file: `ps` shows flags.")
+    str | None,
+    setting("mqtt_password", "Its password. A file keeps it out of the shell's history."),
 ]
 MqttPasswordFile = Annotated[Path | None, setting("mqtt_password_file", "A file that holds it.")]
 MqttCa = Annotated[Path | None, setting("mqtt_ca", "A private authority's certificate (PEM).")]

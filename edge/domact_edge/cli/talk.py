@@ -1,6 +1,7 @@
 """Reading what people type, and printing replies."""
 
 import json
+import logging
 import re
 from datetime import datetime
 from typing import Any
@@ -27,6 +28,10 @@ def moment_of(text: str) -> datetime:
 
 def say(reply: dict[str, Any], as_json: bool) -> None:
     print(json.dumps(reply) if as_json else reply["message"], flush=True)
+
+
+def note(text: str) -> None:
+    logging.getLogger(__name__).info("%s", text)
 
 
 def list_rows(rows: list[dict[str, Any]], as_json: bool, columns: dict[str, str]) -> None:

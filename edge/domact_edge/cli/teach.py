@@ -42,7 +42,7 @@ def teach(
         raise typer.BadParameter("give one of FOLDER, --activity, --stop, --undo and --list.")
     if last is not None and (folder or activity is None):
         raise typer.BadParameter("--last goes with --activity alone.")
-    client = Client(state_dir, model)
+    client = Client(state_dir, model, runtime)
     if folder is not None:
         _teach_folder(client, folder, activity, occupied, array, as_json)
     elif listing:
@@ -68,14 +68,15 @@ def _teach_folder(
     as_json: bool,
 ) -> None:
     from domact_edge.audio.profiles import load_profile
-    from domact_edge.from_files import FileReader, lessons_in
+    from domact_edge.file_reader import FileReader
+    from domact_edge.from_files import lesson_from, lessons_in
     from domact_edge.listener import Listener
 
     home = client.read_home()
     reader = FileReader(Listener(home), load_profile(array) if array else None)
     silent = []
     for name, files in lessons_in(folder, activity, list(home.activities)).items():
-        if examples := reader.lesson(files):
+        if examples := lesson_from(reader, files):
             talk.say(
                 client.ask("learn", activity=name, examples=examples, occupied=occupied), as_json
             )

@@ -13,9 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from domact_edge.errors import DomactError
-from domact_edge.home.folder import no_permission
+from domact_edge.home.folder import SOCKET, no_permission
 
-SOCKET = "control.sock"
 LONGEST_REQUEST_BYTES = 128 << 20
 ANSWER_LIMIT_S = 300
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from domact_edge.control.channel import ask_daemon
 from domact_edge.errors import DomactError
-from domact_edge.home.folder import DATABASE, default_folder
+from domact_edge.home.folder import DATABASE, default_folder, no_permission
 
 if TYPE_CHECKING:
     from domact_edge.control.desk import Desk
@@ -13,13 +13,22 @@ if TYPE_CHECKING:
 
 
 class Client:
-    def __init__(self, folder: Path | None, model: Path | None = None) -> None:
-        self.folder, self._model = folder or default_folder(), model
+    def __init__(
+        self, folder: Path | None, model: Path | None = None, runtime: str = "auto"
+    ) -> None:
+        self.folder, self._model, self._runtime = folder or default_folder(), model, runtime
         self._desk: Desk | None = None
+
+    @property
+    def has_home(self) -> bool:
+        try:
+            return (self.folder / DATABASE).exists()
+        except PermissionError as error:
+            raise no_permission(self.folder) from error
 
     def require_home(self) -> "Client":
         """For commands that would otherwise make an empty home out of a mistyped folder."""
-        if not (self.folder / DATABASE).exists():
+        if not self.has_home:
             raise DomactError(f"there is no home in {self.folder} yet; check --state-dir")
         return self
 
@@ -31,7 +40,7 @@ class Client:
             from domact_edge.control.desk import Desk  # slow, and not needed beside a daemon
             from domact_edge.home.home import Home
 
-            self._desk = Desk(Home(self.folder, self._model, writable=True))
+            self._desk = Desk(Home(self.folder, self._model, True, self._runtime))
         return self._desk.handle(request)
 
     def ask_daemon(self, op: str, **arguments: Any) -> dict[str, Any]:
@@ -45,10 +54,12 @@ class Client:
 
     def read_home(self) -> "Home":
         """The home, up to date and under the bundle that its writer uses."""
-        from domact_edge.home.bundles import COPY
         from domact_edge.home.home import Home
 
         self.ask("sync")
         if self._desk is not None:
             return self._desk.home
-        return Home(self.folder, self.folder / COPY, writable=False)
+        writer = self.ask("model")
+        return Home(
+            self.folder, writer["copy"] and self.folder / writer["copy"], False, writer["runtime"]
+        )

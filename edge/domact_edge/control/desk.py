@@ -9,10 +9,13 @@ from dataclasses import asdict
 from typing import Any
 
 from domact_edge.errors import DomactError
+from domact_edge.home import bundles, rescue
+from domact_edge.home.bundles import CURRENT, PREVIOUS
 from domact_edge.home.clusters import MOST_EXEMPLARS, Found, Profile
-from domact_edge.home.folder import RECORDINGS
+from domact_edge.home.folder import OFFERED, RECORDINGS, UNREADABLE
 from domact_edge.home.home import Home
 from domact_edge.home.names import fold_name
+from domact_edge.models.bundle import Bundle
 
 Reply = dict[str, Any]
 """Has a `message` for people, and whatever else a program may want."""
@@ -35,8 +38,11 @@ class Desk:
         if handler is None:
             raise DomactError("the daemon does not know that request; restart it after an upgrade")
         try:
-            return handler(**arguments)
-        except sqlite3.Error as error:
+            reply = handler(**arguments)
+            if request["op"].startswith("forget"):  # the backup would still hold it
+                rescue.erase_copies(self._store.folder, rescue.BACKUPS)
+            return reply
+        except (sqlite3.Error, OSError) as error:
             raise DomactError(f"cannot write the home: {error}; check its disk") from error
 
     def epoch_s(self) -> float:
@@ -45,6 +51,44 @@ class Desk:
     def do_sync(self) -> Reply:
         """After this, the file holds everything, and a reader may open it."""
         return {"message": "", "bundle": self.home.analyser.bundle.id}
+
+    def do_model(self) -> Reply:
+        analyser, folder = self.home.analyser, self._store.folder
+        current, previous = (bundles.noted_copy(self._store, note) for note in (CURRENT, PREVIOUS))
+        return {
+            "message": f"{analyser.bundle.id} on {analyser.ran_on}",
+            "bundle": analyser.bundle.id,
+            "runtime": analyser.runtime,
+            "labels": self.home.lessons.labels,
+            "copy": current and current.folder,
+            "can_revert": bool(folder and previous),
+        }
+
+    def do_use_bundle(self) -> Reply:
+        """The client has put it in the home, since a sandboxed daemon can read nowhere else."""
+        assert self._store.folder is not None
+        offered = self._store.folder / OFFERED
+        try:
+            bundle, starter = Bundle(offered), Bundle()
+            is_starter = bundle.manifest == starter.manifest
+            return self.switch_bundle(starter if is_starter else bundle, chosen=not is_starter)
+        finally:
+            shutil.rmtree(offered, ignore_errors=True)
+
+    def do_revert_bundle(self) -> Reply:
+        previous = bundles.noted_copy(self._store, PREVIOUS)
+        if previous is None or self._store.folder is None:
+            raise DomactError(
+                "there is no earlier bundle; `model use starter` takes the shipped one"
+            )
+        bundle = Bundle(self._store.folder / previous.folder) if previous.chosen else Bundle()
+        return self.switch_bundle(bundle, previous.chosen)
+
+    def switch_bundle(self, bundle: Bundle, chosen: bool) -> Reply:
+        self.do_sync()  # what waits was made by the bundle that now goes
+        self.home.switch(bundle, chosen)
+        reply = self.do_model()
+        return {**reply, "message": f"now running {reply['message']}"}
 
     def do_lessons(self) -> Reply:
         lessons = [
@@ -127,7 +171,7 @@ class Desk:
         name = found[0].activity
         self.do_sync()
         with self._store.db as db:
-            if name not in self.home.analyser.bundle.manifest.labels:
+            if name not in self.home.lessons.labels:
                 db.execute("DELETE FROM journal WHERE activity = ?", [name])
                 profiled = "json_extract(profile, '$.likeliest_activity') = ?1"
                 named = "lesson IN (SELECT id FROM lessons WHERE activity = ?1)"
@@ -157,14 +201,16 @@ class Desk:
         with self._store.db as db:
             for table in ("examples", "journal", "clusters"):
                 db.execute(f"DELETE FROM {table}")
+            self._store.set_note("occupied_epoch_s", 0)
         db.execute("VACUUM")
+        rescue.erase_copies(self._store.folder, rescue.DAMAGED)
         if self._store.folder and (self._store.folder / RECORDINGS).exists():
             shutil.rmtree(self._store.folder / RECORDINGS)
         self.home.relearn()
         return {"message": "forgot all lessons, clusters, history and recordings"}
 
     def do_mute(self, muted: bool, lock: bool = False, remote: bool = False) -> Reply:
-        locked = self._store.note("mute") == "locked"
+        locked = self._store.note("mute") in ("locked", UNREADABLE)  # which may have been a lock
         if locked and remote and not muted:
             raise DomactError("the mute is locked; on the box itself, run `domact-edge mute --off`")
         state = ("locked" if lock or locked else "muted") if muted else None

@@ -18,15 +18,17 @@ from domact_edge.clock import Clock
 from domact_edge.control.desk import Desk, Reply, counted, learned
 from domact_edge.errors import DomactError
 from domact_edge.home.clusters import MOST_EXEMPLARS
-from domact_edge.home.folder import RECORDINGS
+from domact_edge.home.folder import RECORDINGS, UNREADABLE
 from domact_edge.home.home import Home
 from domact_edge.home.journal import WRITE_EVERY_S, Entry
 from domact_edge.home.names import activity_name, folder_name
 from domact_edge.listener import Reading
+from domact_edge.models.bundle import Bundle
 
 SHORTEST_MINUTES, LONGEST_MINUTES = 0.25, 60  # of a lesson, a recording, and the recent past
 EXEMPLAR_EVERY_S = 60
 JITTER_S = 1.0  # live windows do not arrive exactly a hop apart
+MUTE_LOST = "muted, since its saved mute switch is unreadable; run `domact-edge mute --off`"
 
 log = logging.getLogger(__name__)
 
@@ -50,10 +52,12 @@ class LiveDesk(Desk):
         super().__init__(home)
         self._clock, self._journal_days = clock, journal_days
         self._age_offset_s = home.store.note("age_s", 0) - clock.now_s()
-        self._recent: deque[Entry] = deque(maxlen=LONGEST_MINUTES * 60 // WINDOW_S)
+        self._recent: deque[Entry] = deque(maxlen=int(LONGEST_MINUTES * 60 / (WINDOW_S - JITTER_S)))
         self._kept_s = self._exemplar_s = float("-inf")
         self._written_s = clock.now_s()
         self.muted = home.store.note("mute") is not None
+        self.mute_reason = MUTE_LOST if home.store.note("mute") == UNREADABLE else None
+        self.occupied_epoch_s: float = home.store.note("occupied_epoch_s", 0)
         self.teaching: Session | None = None
         self.recording: Session | None = None
         self.disk_problem: str | None = None
@@ -120,12 +124,15 @@ class LiveDesk(Desk):
                 self._exemplar_s = now_s
                 with self._store.db:
                     home.examples.add(entry.example, cluster=cluster.id, epoch_s=int(entry.epoch_s))
-                home.relearn()
+                    home.clusters.load()
+                if cluster.lesson is not None:
+                    home.relearn()
 
     def _save(self, heard: Heard) -> None:
         assert self.recording is not None
         folder = self._recordings_of(self.recording.activity)
-        folder.mkdir(0o770, parents=True, exist_ok=True)
+        for each in (folder.parent, folder):
+            each.mkdir(0o770, exist_ok=True)
         path = folder / f"{datetime.fromtimestamp(self.epoch_s()):%Y%m%d-%H%M%S}.wav"
         soundfile.write(os.fsencode(path), heard.samples.T.clip(-1, 1), SAMPLE_RATE_HZ, "PCM_24")
         self.recording.windows += 1
@@ -142,8 +149,11 @@ class LiveDesk(Desk):
 
     def do_sync(self) -> Reply:
         self._written_s = self._clock.now_s()
-        self.home.journal.write(self.age_s(), self._journal_days)
+        occupied = self.occupied_epoch_s if self._journal_days else 0
+        self.home.journal.write(self.age_s(), self._journal_days, occupied_epoch_s=occupied)
         self.disk_problem = None
+        if self._store.folder and not self._store.writable:  # the disk has recovered
+            self._store.writable, self.home.notice = True, None
         return super().do_sync()
 
     def do_teach(self, activity: str, minutes: float, occupied: bool | None = None) -> Reply:
@@ -188,7 +198,14 @@ class LiveDesk(Desk):
         if muted:  # even if the disk then refuses to remember it
             self.muted, self.recording = True, None
         reply = super().do_mute(muted, lock, remote)
-        self.muted = muted
+        self.muted, self.mute_reason = muted, None
+        return reply
+
+    def switch_bundle(self, bundle: Bundle, chosen: bool) -> Reply:
+        features = self.home.analyser.bundle.manifest.features
+        reply = super().switch_bundle(bundle, chosen)
+        if bundle.manifest.features != features:
+            self._recent.clear()
         return reply
 
     def erase_lessons(self, lessons: list[int]) -> None:
@@ -203,7 +220,7 @@ class LiveDesk(Desk):
 
     def do_forget_everything(self) -> Reply:
         self._recent.clear()
-        self.recording = None
+        self.recording, self.occupied_epoch_s = None, 0
         return super().do_forget_everything()
 
 

@@ -3,7 +3,6 @@
 import logging
 import queue
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import Any
 
 from domact_edge.control.channel import Request
@@ -14,7 +13,13 @@ from domact_edge.control.remote import TeachingForm, to_request
 from domact_edge.errors import DomactError
 
 WAITING_COMMANDS = 100
-READS = {"snapshot", "sync", "lessons", "clusters"}  # they change nothing, so have no result
+READS = {
+    "snapshot",
+    "sync",
+    "lessons",
+    "clusters",
+    "model",
+}  # they change nothing, so have no result
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +95,7 @@ class Switchboard:
         form, activities, session = self._form, self.desk.home.activities, self.desk.teaching
         usual = activities.get(form.activity or "", True)
         return {
-            **asdict(form),
+            **vars(form),
             "occupied": usual if form.occupied is None else form.occupied,
             "known": form.activity in activities,
             "learning": session and session.activity,

@@ -1,5 +1,6 @@
 """Where the MQTT broker is, and how to log in."""
 
+import re
 import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,6 +8,8 @@ from urllib.parse import unquote, urlsplit
 
 from domact_edge.errors import DomactError
 
+OFF = "off"
+WITH_LOGIN = re.compile(r"(\w+://)?([^:/]*)(?::(?!//)(.*))?@([^@]*)", re.DOTALL)
 PORTS = {"mqtt": 1883, "mqtts": 8883}
 
 
@@ -28,7 +31,10 @@ def parse_broker(
     password: str | None = None,
     password_file: Path | None = None,
     ca: Path | None = None,
-) -> Broker:
+) -> Broker | None:
+    if url.strip().lower() == OFF:
+        return None
+    url, user_in_url, password_in_url = without_login(url)
     try:
         parts = urlsplit(url if "://" in url else f"mqtt://{url}")
         host, port = parts.hostname, parts.port or PORTS[parts.scheme]
@@ -46,16 +52,8 @@ def parse_broker(
         raise DomactError(
             "--mqtt is not a broker's address; give mqtt://HOST[:PORT], mqtts://HOST[:PORT] or off"
         ) from None
-    if password_file is not None:
-        try:
-            password = password_file.read_text(encoding="utf-8-sig").strip("\r\n")
-        except (OSError, UnicodeDecodeError) as error:
-            cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
-            raise DomactError(
-                f"cannot read {password_file}: {cause}; check --mqtt-password-file"
-            ) from error
-    user = user or (parts.username and unquote(parts.username))
-    password = password or (parts.password and unquote(parts.password))
+    user = user or user_in_url
+    password = read_password(password_file) if password_file else password or password_in_url
     if password and not user:
         raise DomactError("a broker password needs a user name; add --mqtt-user")
     if ca is not None and parts.scheme != "mqtts":
@@ -65,3 +63,23 @@ def parse_broker(
     except OSError as error:
         raise DomactError(f"cannot load {ca}; give --mqtt-ca a certificate in PEM form") from error
     return Broker(host, port, tls, user, password)
+
+
+def without_login(url: str) -> tuple[str, str | None, str | None]:
+    """The bare address, the user and the password."""
+    if not (match := WITH_LOGIN.fullmatch(url.strip())):
+        return url.strip(), None, None
+    scheme, user, password, address = match.groups("")
+    return scheme + address, unquote(user) or None, unquote(password) or None
+
+
+def has_password(url: str) -> bool:
+    return without_login(url)[2] is not None
+
+
+def read_password(file: Path) -> str:
+    try:
+        return file.read_text(encoding="utf-8-sig").strip("\r\n")
+    except (OSError, UnicodeDecodeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+        raise DomactError(f"cannot read {file}: {cause}; check --mqtt-password-file") from error

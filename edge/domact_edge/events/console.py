@@ -3,19 +3,16 @@
 import json
 from datetime import datetime
 
-from domact_edge.events.messages import Message
+from domact_edge.events.messages import Message, Outlet
 
 
-class JsonLines:
+class JsonLines(Outlet):
     def publish(self, message: Message) -> None:
         line = {"topic": message.topic, "payload": message.payload}
         print(json.dumps(line), flush=True)
 
-    def close(self) -> None:
-        pass
 
-
-class EventLines:
+class EventLines(Outlet):
     """The events alone, for people."""
 
     def publish(self, message: Message) -> None:
@@ -31,6 +28,3 @@ class EventLines:
         else:
             text = f"now in cluster {event['cluster']}"
         print(f"{datetime.fromisoformat(event['time']).astimezone():%H:%M:%S}  {text}", flush=True)
-
-    def close(self) -> None:
-        pass

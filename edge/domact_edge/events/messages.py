@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from domact_edge.errors import DomactError
 
@@ -27,11 +27,25 @@ class Message:
         return payload if isinstance(payload, str) else json.dumps(payload)
 
 
-class Outlet(Protocol):
+class Outlet:
+    problem: str | None = None
+    """Why messages do not get through just now."""
+
+    @property
+    def delivered(self) -> bool:
+        """Whether every event so far has arrived."""
+        return True
+
     def publish(self, message: Message) -> None:
         """Never blocks on the network."""
+        raise NotImplementedError
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Send what is left, but do not wait long."""
+
+
+def node_prefix(node: str) -> str:
+    return f"domact/{topic_level(node, '--node')}/"
 
 
 def topic_level(name: str, option: str) -> str:

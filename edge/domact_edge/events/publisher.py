@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from domact_edge.audio.channels import working_channels
+from domact_edge.audio.sources import Level
 from domact_edge.events.home_assistant import Device, activity_key, discovery
 from domact_edge.events.messages import RETAINED, Message, Outlet
 from domact_edge.home.store import Store
@@ -17,7 +19,7 @@ class Publisher:
         self._prefix, self._outlets, self._device, self._store = prefix, outlets, device, store
         self._latest: dict[str, Any] = {}
         self.announced: list[str] = []
-        self.level_dbfs: float | None = None
+        self.level: Level | None = None
 
     def publish(self, topic: str, payload: dict[str, Any] | str) -> None:
         """A retained topic is sent only when it changes."""
@@ -39,7 +41,24 @@ class Publisher:
                 self._store.set_note("announced", gone + keys)
 
     def snapshot(self) -> dict[str, Any]:
-        return {"level_dbfs": self.level_dbfs, **self._latest}
+        levels = self.level.by_channel_dbfs() if self.level else []
+        return {
+            "level_dbfs": max(levels, default=None),
+            "channels_dbfs": levels,
+            "working_channels": working_channels(self.level.block.T) if self.level else [],
+            "has_broker": len(self._outlets) > 1,
+            "prefix": self._prefix,
+            "broker_problem": self.problem,
+            **self._latest,
+        }
+
+    @property
+    def problem(self) -> str | None:
+        return next((outlet.problem for outlet in self._outlets if outlet.problem), None)
+
+    @property
+    def delivered(self) -> bool:
+        return all(outlet.delivered for outlet in self._outlets)
 
     def close(self) -> None:
         for outlet in self._outlets:

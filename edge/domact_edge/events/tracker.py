@@ -21,10 +21,16 @@ class Event:
 class Tracker:
     def __init__(self, clock: Clock, hop_s: float, hold_s: float) -> None:
         self._clock, self._hop_s, self._hold_s = clock, hop_s, hold_s
-        self._occupied_s: float | None = None
+        self.occupied_s: float | None = None
         self._last_occupied: str | None = None
-        self._since_s = float("-inf")
+        self.since_s = float("-inf")
         self._forget()
+
+    def resume_hold(self, occupied_epoch_s: float) -> None:
+        """After a restart, someone who sits quietly is still in."""
+        now_s = self._clock.now_s()
+        if 0 <= (ago_s := self._clock.epoch_s(now_s) - occupied_epoch_s) < self._hold_s:
+            self.occupied_s, self._last_occupied = now_s - ago_s, iso_time(occupied_epoch_s)
 
     def _forget(self) -> None:
         self._belief = Belief(self._hop_s)
@@ -44,16 +50,16 @@ class Tracker:
         lasted = self._heard.has_lasted(heard, now_s)
         first = self.activity is None
         if heard != self.activity and (lasted or first) and chances[heard] >= BELIEF_TO_START:
-            began_s = max(self._heard.since_s - WINDOW_S, self._since_s)
+            began_s = max(self._heard.since_s - WINDOW_S, self.since_s)
             events += self._end("changed", began_s)
-            self.activity, self._since_s, self._since = heard, began_s, self._label(began_s)
+            self.activity, self.since_s, self._since = heard, began_s, self._label(began_s)
             details = {"activity": heard, "confidence": round(chances[heard], 3)}
             events.append(Event("activity_started", details))
         if self.activity is not None:
             self._confidence = round(chances[self.activity], 3)
             self._active = means_occupied[self.activity]
             if self._active and means_occupied[heard]:
-                self._occupied_s, self._last_occupied = now_s, self._label(now_s)
+                self.occupied_s, self._last_occupied = now_s, self._label(now_s)
         settled = self._clustered.has_lasted(answer.cluster, now_s) or self.cluster is None
         if settled and answer.cluster != self.cluster:
             self.cluster = answer.cluster
@@ -63,7 +69,7 @@ class Tracker:
     def interrupt(self, reason: str) -> list[Event]:
         """Hearing has stopped: end what was going on, and know nothing until the next window."""
         events = self._end(reason, self._clock.now_s())
-        self._since_s = self._clock.now_s()  # nothing is dated back into the gap
+        self.since_s = self._clock.now_s()  # nothing is dated back into the gap
         self._forget()
         return events
 
@@ -71,8 +77,7 @@ class Tracker:
         occupied = None
         if self.activity is not None:
             occupied = self._active or (
-                self._occupied_s is not None
-                and self._clock.now_s() - self._occupied_s < self._hold_s
+                self.occupied_s is not None and self._clock.now_s() - self.occupied_s < self._hold_s
             )
         return {
             "activity": self.activity,
@@ -86,7 +91,7 @@ class Tracker:
     def _end(self, reason: str, ended_s: float) -> list[Event]:
         if self.activity is None:
             return []
-        duration_s = round(ended_s - self._since_s, 1)
+        duration_s = round(ended_s - self.since_s, 1)
         details = {"activity": self.activity, "duration_s": duration_s, "reason": reason}
         return [Event("activity_ended", details)]
 

@@ -31,6 +31,10 @@ class Examples:
         rows = self._store.db.execute(f"SELECT id FROM examples WHERE {where} ORDER BY id", values)
         return [id_ for (id_,) in rows]
 
+    def packed(self, id_: int) -> bytes:
+        query = "SELECT features FROM examples WHERE id = ?"
+        return bytes(self._store.db.execute(query, [id_]).fetchone()[0])
+
     def traces(self, ids: Iterable[int]) -> list[Trace]:
         """Those that another bundle made are made again from their features."""
         db, traces = self._store.db, []

@@ -41,12 +41,13 @@ class Journal:
     def add(self, entry: Entry) -> None:
         self._waiting.append(entry)
 
-    def write(self, age_s: float, keep_days: float) -> None:
-        """Write what waits, and erase what is too old."""
+    def write(self, age_s: float, keep_days: float, **notes: float) -> None:
+        """Write what waits and the notes, and erase what is too old."""
         with self._db:
             for entry in self._waiting if keep_days else ():
                 self._insert(entry)
-            self._store.set_note("age_s", age_s)
+            for key, value in {"age_s": age_s, **notes}.items():
+                self._store.set_note(key, value)
             oldest_s = age_s - keep_days * DAY_S if keep_days else float("inf")
             # Rows are in order of age, so this finds the first to keep without an index.
             first_kept = "SELECT id FROM journal WHERE age_s >= ? ORDER BY id LIMIT 1"

@@ -7,7 +7,7 @@ from typing import TypeVar
 from domact_edge.activities import ABSENCE
 from domact_edge.errors import DomactError
 from domact_edge.home.examples import Examples
-from domact_edge.home.names import activity_name
+from domact_edge.home.names import activity_name, fold_name
 from domact_edge.home.store import Store
 from domact_edge.models.traces import Trace
 
@@ -38,12 +38,17 @@ class Lessons:
     """Writes are part of the caller's transaction."""
 
     def __init__(self, store: Store, examples: Examples, labels: list[str]) -> None:
-        self._db, self._examples, self._labels = store.db, examples, labels
+        self._db, self._examples = store.db, examples
+        taught = {
+            fold_name(name): name for (name,) in self._db.execute("SELECT name FROM activities")
+        }
+        self.labels = [taught.get(fold_name(label), label) for label in labels]
+        """The model's, in the user's spelling where one was taught before the model knew it."""
 
     def activities(self) -> dict[str, bool]:
         """The model's and the taught ones, and whether each means that someone is in."""
         taught = self._db.execute("SELECT name, occupied FROM activities ORDER BY rowid")
-        own = {label: label != ABSENCE for label in self._labels}
+        own = {label: label != ABSENCE for label in self.labels}
         return own | {name: bool(occupied) for name, occupied in taught}
 
     def begin(self, text: str, kind: str, epoch_s: float, occupied: bool | None) -> tuple[int, str]:
@@ -69,12 +74,17 @@ class Lessons:
         self._db.execute("DELETE FROM lessons WHERE id = ?", [lesson])
         self._db.execute("DELETE FROM activities WHERE name NOT IN (SELECT activity FROM lessons)")
 
-    def traces(self) -> dict[str, list[Trace]]:
-        """By activity. Each lesson has an equal say, however long it was."""
+    def example_ids(self) -> dict[str, list[list[int]]]:
+        """By activity, and then by lesson."""
         by_activity: dict[str, list[list[int]]] = {}
         for id_, activity in self._db.execute("SELECT id, activity FROM lessons").fetchall():
             if ids := self._example_ids(id_):
                 by_activity.setdefault(activity, []).append(ids)
+        return by_activity
+
+    def traces(self) -> dict[str, list[Trace]]:
+        """By activity. Each lesson has an equal say, however long it was."""
+        by_activity = self.example_ids()
         most = min(USED_AN_ACTIVITY, USED_IN_ALL // max(len(by_activity), 1))
         return {
             activity: self._examples.traces(

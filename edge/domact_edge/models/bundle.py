@@ -30,8 +30,9 @@ class Manifest:
     """By file name, its answer to the sound of `reference.py`. Format 1 has none."""
     format: int = FORMAT
 
-    def write(self, folder: Path) -> None:
-        (folder / MANIFEST).write_text(json.dumps(asdict(self), indent=2) + "\n")
+    @property
+    def text(self) -> str:
+        return json.dumps(asdict(self), indent=2) + "\n"
 
 
 def named_bundle(path: Path) -> Path:

@@ -17,7 +17,8 @@ SESSION_GAP = timedelta(minutes=11)  # over the longest hop
 def read_folders(root: Path) -> list[Clip]:
     """ROOT/ACTIVITY/SOUND/*. Clips that `record` saved one after another form a group."""
     clips = []
-    session, last = "", None
+    session = ""
+    last: tuple[Path, datetime] | None = None
     for file in find_recordings(root):
         folders = [fold_name(unquote(part)) for part in file.relative_to(root).parts[:-1]]
         activity, sound = [*map(intern, folders), "", ""][:2]
@@ -25,7 +26,7 @@ def read_folders(root: Path) -> list[Clip]:
             session = ""
         elif last is None or last[0] != file.parent or time - last[1] > SESSION_GAP:
             session = str(file)
-        last = time and (file.parent, time)
+        last = (file.parent, time) if time else None
         clips.append(Clip(str(file), "" if activity == UNLABELLED else activity, sound, session))
     return clips
 

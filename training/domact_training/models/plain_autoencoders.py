@@ -40,7 +40,7 @@ class Stacked(Autoencoder):
 
 def _dense(sizes: list[int]) -> list[nn.Module]:
     layers = [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), nn.ReLU())]
-    return layers[:-1]
+    return [*layers[:-1]]
 
 
 @dataclass(frozen=True)

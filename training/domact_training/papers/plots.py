@@ -56,7 +56,8 @@ def _embeddings(out: Path) -> Figure:
         for label in sorted(set(labels)):
             panel.scatter(*points[labels == label].T, s=4, label=label)
         panel.set(title=row.title, xticks=[], yticks=[])
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right", markerscale=3)
+    handles, names = panels[0].get_legend_handles_labels()
+    figure.legend(handles, names, loc="outside right upper", markerscale=3)
     return figure
 
 

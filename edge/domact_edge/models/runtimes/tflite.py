@@ -5,28 +5,36 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
-from domact_edge.models.runtimes.interface import installed_package
+from domact_edge.models.runtimes.interface import PACKAGES, installed_package
 from domact_edge.ndarrays import Floats
 
 STDERR = 2
 
 
-class TfliteModel:
+class TfliteSession:
+    """Any model with one input."""
+
     def __init__(self, content: bytes) -> None:
-        package = installed_package("tflite")
+        package = installed_package("tflite") or PACKAGES["tflite"][0]
         self.ran_on = f"{package}, CPU".replace("_", "-")
         with stderr_silenced():  # it announces its delegate, and has no setting against that
             interpreter = import_module(f"{package}.interpreter").Interpreter
             self._interpreter = interpreter(model_content=content, num_threads=1)
             self._interpreter.allocate_tensors()
-        self._input = self._interpreter.get_input_details()[0]["index"]
+        self._input = self._interpreter.get_input_details()[0]
         self._outputs = [each["index"] for each in self._interpreter.get_output_details()]
+        self.input_shape: list[int] = self._input["shape"].tolist()
 
-    def __call__(self, features: Floats) -> tuple[Floats, Floats]:
-        self._interpreter.set_tensor(self._input, features[None])
+    def run(self, tensor: Floats) -> list[Floats]:
+        self._interpreter.set_tensor(self._input["index"], tensor)
         self._interpreter.invoke()
-        scores, embedding = (self._interpreter.get_tensor(index)[0] for index in self._outputs)
-        return scores, embedding
+        return [self._interpreter.get_tensor(index) for index in self._outputs]
+
+
+class TfliteModel(TfliteSession):
+    def __call__(self, features: Floats) -> tuple[Floats, Floats]:
+        scores, embedding = self.run(features[None])
+        return scores[0], embedding[0]
 
 
 @contextmanager

@@ -1,0 +1,52 @@
+"""Trying the microphone and the broker, for `doctor` and `install`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from domact_edge.audio.channels import working_channels
+from domact_edge.audio.format import WINDOW_S
+from domact_edge.audio.microphone import Microphone
+from domact_edge.audio.profiles import ArrayProfile
+from domact_edge.audio.sources import Fault, Level
+from domact_edge.errors import DomactError
+from domact_edge.events.broker import Broker
+from domact_edge.events.connection import Connection
+from domact_edge.events.messages import Message
+
+LISTENED_BLOCKS = 3
+
+
+@dataclass(frozen=True)
+class Hearing:
+    device: str
+    """By its card's id, where it has one."""
+    card_id: str
+    levels_dbfs: list[float]
+    working: list[int]
+
+
+def try_microphone(device: str, profile: ArrayProfile | None) -> Hearing:
+    microphone, blocks = Microphone(device, profile, WINDOW_S), []
+    for news in microphone:
+        if isinstance(news, Fault):
+            raise DomactError(news.reason)
+        if isinstance(news, Level):
+            blocks.append(news.block)
+        if len(blocks) == LISTENED_BLOCKS:
+            break
+    heard = np.concatenate(blocks[1:])  # many devices start with a thump
+    levels = Level(heard).by_channel_dbfs()
+    return Hearing(microphone.device, microphone.card_id, levels, working_channels(heard.T))
+
+
+def try_broker(broker: Broker) -> None:
+    Connection(broker).finish()
+
+
+def clear_retained(broker: Broker, topics: list[str]) -> None:
+    connection = Connection(broker)
+    for topic in topics:
+        connection.send(Message(topic, "", retained=True))
+    if not connection.finish():
+        raise DomactError(f"the broker at {broker} did not confirm; try again")

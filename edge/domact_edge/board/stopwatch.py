@@ -1,0 +1,92 @@
+"""Times one runtime, or the peer, in a process of its own: so its memory and start are its own."""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from domact_edge.audio.format import WINDOW_SAMPLES
+from domact_edge.errors import DomactError
+from domact_edge.models.reference import matches, reference_sound
+
+Work = dict[str, Callable[[], object]]
+
+
+def time_domact(
+    runtime: str, model: str | None, microphones: int, repeats: int, asked_s: float
+) -> dict[str, Any]:
+    from domact_edge.audio.sources import Heard
+    from domact_edge.features.signature import spatial_signature
+    from domact_edge.home.home import Home
+    from domact_edge.listener import Listener
+
+    listener = Listener(Home(None, Path(model) if model else None, False, runtime))
+    start_up_s = time.monotonic() - asked_s
+    analyser, samples = (
+        listener.home.analyser,
+        np.resize(reference_sound(), (microphones, WINDOW_SAMPLES)),
+    )
+    features = analyser.extract(samples)
+    stages: Work = {
+        "scattering": lambda: analyser.extract.scattering(samples),
+        "mfcc": lambda: analyser.extract.pooled_mfcc(samples),
+        "signature": lambda: spatial_signature(samples, list(range(microphones))),
+        "classifier": lambda: analyser.classify(features),
+        "clusters": lambda: analyser.cluster(features),
+        "window": lambda: listener.read(Heard(samples)),
+    }
+    result = _measure(stages, repeats, start_up_s)
+    recorded, features = analyser.bundle.manifest.reference, analyser.extract(reference_sound())
+    answers = {"classifier": analyser.classify(features), "clusters": analyser.cluster(features)}
+    suffix = "tensorrt.onnx" if "TensorRT" in analyser.ran_on else runtime
+    agrees = [
+        matches(scores, recorded[f"{name}.{suffix}"])
+        for name, (scores, _) in answers.items()
+        if f"{name}.{suffix}" in recorded
+    ]
+    return {
+        **result,
+        "ran_on": analyser.ran_on,
+        "matches_reference": all(agrees) if agrees else None,
+    }
+
+
+def time_yamnet(file: str, repeats: int, asked_s: float) -> dict[str, Any]:
+    from domact_edge.board.yamnet import Yamnet
+
+    yamnet = Yamnet(Path(file).read_bytes(), file)
+    start_up_s, samples = time.monotonic() - asked_s, reference_sound()[0]
+    result = _measure({"window": lambda: yamnet.frames(samples)}, repeats, start_up_s)
+    return {**result, "ran_on": yamnet.ran_on, "matches_reference": None}
+
+
+def _measure(stages: Work, repeats: int, start_up_s: float) -> dict[str, Any]:
+    timed = {name: _time(stage, repeats) for name, stage in stages.items()}
+    # getrusage would count the parent's peak, which a child inherits.
+    peak_kb = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
+    peak_mb = round(int(peak_kb) / 1024)
+    return {"stages": timed, "peak_memory_mb": peak_mb, "start_up_s": round(start_up_s, 2)}
+
+
+def _time(stage: Callable[[], object], repeats: int) -> dict[str, float]:
+    stage()  # the first call plans its transforms
+    times_ms, started_cpu_s = [], time.process_time()
+    for _ in range(repeats):
+        started = time.perf_counter()
+        stage()
+        times_ms.append(1000 * (time.perf_counter() - started))
+    cpu_ms = round(1000 * (time.process_time() - started_cpu_s) / repeats, 2)
+    median, p99 = np.percentile(times_ms, [50, 99]).round(2).tolist()
+    return {"median_ms": median, "p99_ms": p99, "cpu_ms": cpu_ms}
+
+
+if __name__ == "__main__":
+    job = json.loads(sys.argv[1])
+    try:
+        print(json.dumps(time_yamnet(**job) if "file" in job else time_domact(**job)))
+    except (DomactError, OSError) as error:
+        sys.exit(str(error))

@@ -1,0 +1,46 @@
+import typer
+
+from domact_edge.cli import settings, talk
+
+
+def doctor(
+    context: typer.Context,
+    device: settings.Device = "default",
+    array: settings.Array = None,
+    mqtt: settings.Mqtt = settings.LOCAL_BROKER,
+    mqtt_user: settings.MqttUser = None,
+    mqtt_password: settings.MqttPassword = None,
+    mqtt_password_file: settings.MqttPasswordFile = None,
+    mqtt_ca: settings.MqttCa = None,
+    state_dir: settings.StateDir = None,
+    model: settings.Model = None,
+    runtime: settings.Runtime = "auto",
+    as_json: settings.Json = False,
+    config: settings.Config = None,
+) -> None:
+    """Check the board, service, home, model, microphone and broker, and say how to mend each."""
+    from dataclasses import asdict
+
+    from domact_edge.board.doctor import Patient, examine
+    from domact_edge.events.broker import has_password, parse_broker
+    from domact_edge.home.folder import default_folder
+
+    secret_files = [mqtt_password_file] if mqtt_password_file else []
+    in_config = context.default_map or {}
+    if "mqtt_password" in in_config or has_password(in_config.get("mqtt", "")):
+        secret_files.append(context.meta[settings.CONFIG_FILE])
+    patient = Patient(
+        state_dir or default_folder(),
+        device,
+        array,
+        model,
+        runtime,
+        lambda: parse_broker(mqtt, mqtt_user, mqtt_password, mqtt_password_file, mqtt_ca),
+        secret_files,
+    )
+    healthy = True
+    for finding in examine(patient):
+        healthy &= finding.ok
+        line = f"{'ok' if finding.ok else 'FAILED':<7}{finding.check:<12}{finding.message}"
+        talk.say(asdict(finding) if as_json else {"message": line}, as_json)
+    raise typer.Exit(int(not healthy))
