@@ -14,7 +14,7 @@ from domact_edge.file_reader import FileReader
 from domact_edge.home.discovery import SAMPLED_AN_ACTIVITY, Sample
 from domact_edge.home.lessons import MOST_ACTIVITIES, MOST_WINDOWS_A_LESSON
 from domact_edge.home.names import activity_name
-from domact_edge.models.traces import Example
+from domact_edge.models.traces import CompactExample
 
 EXEMPLARS_AN_ACTIVITY = 60
 
@@ -39,16 +39,16 @@ class Reservoir(Generic[Item]):
 
 def lesson_from(reader: FileReader, files: Sequence[Path]) -> list[str]:
     """Examples, as the socket takes them."""
-    kept: Reservoir[Example] = Reservoir(MOST_WINDOWS_A_LESSON)
+    kept: Reservoir[CompactExample] = Reservoir(MOST_WINDOWS_A_LESSON)
     for *_, reading in reader.read(files):
         if reading:
-            kept.add(reading.example)
+            kept.add(reading.example.compact())
     return [_encoded(each) for each in kept.items]
 
 
 def samples_from(reader: FileReader, files: Sequence[Path]) -> tuple[list[Sample], list[str]]:
     """What discovery clusters, and examples for the clusters to keep."""
-    kept: dict[str, tuple[Reservoir[Sample], Reservoir[Example]]] = {}
+    kept: dict[str, tuple[Reservoir[Sample], Reservoir[CompactExample]]] = {}
     for *_, reading in reader.read(files):
         if reading is None:
             continue
@@ -59,7 +59,7 @@ def samples_from(reader: FileReader, files: Sequence[Path]) -> tuple[list[Sample
             )
         samples, examples = kept[reading.activity]
         samples.add(Sample(reading.trace, reading.activity, reading.direction_deg))
-        examples.add(reading.example)
+        examples.add(reading.example.compact())
     return (
         [
             replace(each, stands_for=some.seen / len(some.items))
@@ -90,5 +90,5 @@ def lessons_in(folder: Path, activity: str | None, known: list[str]) -> dict[str
     return lessons
 
 
-def _encoded(example: Example) -> str:
+def _encoded(example: CompactExample) -> str:
     return base64.b64encode(example.pack()).decode()

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
-import scipy.fft
 
 from domact_edge.audio.format import SAMPLE_RATE_HZ, WINDOW_SAMPLES
 from domact_edge.audio.windows import Window, Windower
@@ -18,13 +17,13 @@ Random = np.random.Generator
 
 def _noise(rng: Random, low_hz: float, high_hz: float) -> Doubles:
     band = 1 / np.sqrt((1 + (low_hz / HERTZ) ** 4) * (1 + (HERTZ / high_hz) ** 2))
-    noise: Doubles = scipy.fft.irfft(scipy.fft.rfft(rng.standard_normal(WINDOW_SAMPLES)) * band)
+    noise = np.fft.irfft(np.fft.rfft(rng.standard_normal(WINDOW_SAMPLES)) * band)
     return noise / float(noise.std())
 
 
 def _convolve(signal: Doubles, response: Doubles) -> Doubles:
-    spectrum = scipy.fft.rfft(signal) * scipy.fft.rfft(response, WINDOW_SAMPLES)
-    return np.asarray(scipy.fft.irfft(spectrum))
+    spectrum = np.fft.rfft(signal) * np.fft.rfft(response, WINDOW_SAMPLES)
+    return np.asarray(np.fft.irfft(spectrum))
 
 
 def _strikes(rng: Random, per_second: float) -> Doubles:

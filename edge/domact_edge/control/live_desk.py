@@ -78,7 +78,7 @@ class LiveDesk(Desk):
         self._kept_s = now_s
         when = self.age_s(), self.epoch_s()
         entry = Entry(
-            *when, reading.activity, reading.direction_deg, reading.trace, reading.example.pack()
+            *when, reading.activity, reading.direction_deg, reading.trace, reading.example.compact()
         )
         self._recent.append(entry)
         self.home.journal.add(entry)
@@ -113,7 +113,7 @@ class LiveDesk(Desk):
         home, now_s = self.home, self._clock.now_s()
         if self.teaching and self.teaching.covers(now_s):
             with self._store.db:
-                home.examples.add(entry.example, lesson=self.teaching.lesson)
+                home.examples.add(entry.example.pack(), lesson=self.teaching.lesson)
             self.teaching.windows += 1
             home.relearn()
         elif (
@@ -123,7 +123,9 @@ class LiveDesk(Desk):
             if cluster.exemplars < MOST_EXEMPLARS:
                 self._exemplar_s = now_s
                 with self._store.db:
-                    home.examples.add(entry.example, cluster=cluster.id, epoch_s=int(entry.epoch_s))
+                    home.examples.add(
+                        entry.example.pack(), cluster=cluster.id, epoch_s=int(entry.epoch_s)
+                    )
                     home.clusters.load()
                 if cluster.lesson is not None:
                     home.relearn()
@@ -178,7 +180,7 @@ class LiveDesk(Desk):
 
     def do_teach_recent(self, activity: str, minutes: float, occupied: bool | None = None) -> Reply:
         first_s = self.age_s() - _seconds(minutes) + WINDOW_S / 2
-        examples = [entry.example for entry in self._recent if entry.age_s >= first_s]
+        examples = [entry.example.pack() for entry in self._recent if entry.age_s >= first_s]
         if not examples:
             raise DomactError(f"domact heard nothing in the last {minutes:g} min; teach it live")
         return self.learn(activity, "recent", examples, occupied)

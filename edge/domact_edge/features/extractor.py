@@ -40,7 +40,8 @@ class FeatureExtractor:
 
     def pooled_mfcc(self, signal: Floats) -> Floats:
         # The mean is the same in any channel order, and costs one transform instead of four.
-        return pool(self.mfcc(signal.mean(axis=0)), self.config.mfcc.steps)
+        mixed = np.full(len(signal), 1 / len(signal), np.float32) @ signal
+        return pool(self.mfcc(mixed), self.config.mfcc.steps)
 
 
 def levelled(samples: Floats) -> tuple[Floats, float]:

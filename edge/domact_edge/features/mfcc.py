@@ -1,14 +1,15 @@
 """Mel-frequency cepstral coefficients, as librosa defines them."""
 
 import numpy as np
-import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from domact_edge.audio.format import SAMPLE_RATE_HZ
+from domact_edge.features import fft
 from domact_edge.features.config import MfccConfig
 from domact_edge.ndarrays import Doubles, Floats
 
 RANGE_DB = 80.0  # quieter bands are raised to this far under the loudest
+FILTER_BLOCKS = 4  # each covers few bins, which saves multiplying by zeros
 LINEAR_MELS = 15.0  # Slaney's scale is linear up to 1 kHz and logarithmic above
 LOG_MEL_STEP = np.log(6.4) / 27
 
@@ -30,25 +31,39 @@ def mel_filters(config: MfccConfig, lowest_hz: float = 0) -> Floats:
     return np.asarray(np.maximum(triangles, 0) * 2 / (high - low), np.float32)
 
 
+def cosine_transform(size: int) -> Floats:
+    """The orthonormal DCT-II, as a matrix."""
+    matrix = np.cos(np.pi / size * np.outer(np.arange(size), np.arange(size) + 0.5))
+    return np.asarray(matrix / np.linalg.norm(matrix, axis=1, keepdims=True), np.float32)
+
+
 class Mfcc:
     def __init__(self, config: MfccConfig, lowest_hz: float = 0) -> None:
         self._config = config
         self._hann = np.hanning(config.frame_samples + 1)[:-1].astype(np.float32)
-        self._filters = mel_filters(config, lowest_hz)
+        # For the squares of real and imaginary parts side by side, and to undo the FFT's scaling.
+        filters = config.frame_samples * mel_filters(config, lowest_hz).repeat(2, axis=0)
+        self._blocks = []
+        for block in np.array_split(filters, FILTER_BLOCKS, axis=1):
+            passed = np.flatnonzero(block.any(axis=1))
+            bins = slice(passed.min(initial=len(block)), passed.max(initial=0) + 1)
+            self._blocks.append((bins, block[bins].copy()))
+        self._cosines = cosine_transform(config.mel_bands)[: config.coefficients]
 
     def __call__(self, samples: Floats) -> Floats:
         """One channel of samples to (coefficients, frames)."""
-        cepstrum: Floats = scipy.fft.dct(self.log_mel(samples), norm="ortho")
-        return cepstrum[:, : self._config.coefficients].T
+        return self._cosines @ self.log_mel(samples).T
 
     def log_mel(self, samples: Floats) -> Floats:
         """One channel of samples to (frames, mel bands), in decibels."""
         config = self._config
         frames = sliding_window_view(samples, config.frame_samples)[:: config.hop_samples]
-        magnitude = np.abs(scipy.fft.rfft(frames * self._hann))
-        mel = np.square(magnitude, out=magnitude) @ self._filters
-        decibels: Floats = 10 * np.log10(np.maximum(mel, 1e-10))
-        return np.maximum(decibels, decibels.max() - RANGE_DB, out=decibels)
+        parts = fft.rfft(frames * self._hann).view(np.float32)
+        np.square(parts, out=parts)
+        mel = np.hstack([parts[:, bins] @ block for bins, block in self._blocks])
+        decibels: Floats = np.float32(10 / np.log(10)) * np.log(np.maximum(mel, 1e-10))
+        np.maximum(decibels, decibels.max() - RANGE_DB, out=decibels)
+        return decibels
 
 
 def pool(mfcc: Floats, steps: int) -> Floats:
@@ -58,7 +73,8 @@ def pool(mfcc: Floats, steps: int) -> Floats:
     """
     starts = np.arange(steps) * mfcc.shape[1] // steps
     sizes = np.diff(starts, append=mfcc.shape[1])
-    mean = np.add.reduceat(mfcc, starts, axis=1) / sizes
+    share = (1 / sizes).astype(np.float32)
+    mean = np.add.reduceat(mfcc, starts, axis=1) * share
     squares = np.add.reduceat((mfcc - np.repeat(mean, sizes, axis=1)) ** 2, starts, axis=1)
     changes = np.add.reduceat(np.abs(np.diff(mfcc, prepend=mfcc[:, 1:2])), starts, axis=1)
-    return np.stack([mean, np.sqrt(squares / sizes), changes / sizes]).astype(np.float32)
+    return np.stack([mean, np.sqrt(squares * share), changes * share])

@@ -1,12 +1,13 @@
 """Where a sound comes from, as the phase between microphones. It needs no geometry."""
 
+from functools import cache
 from itertools import combinations
 
 import numpy as np
-import scipy.fft
 from numpy.typing import NDArray
 
 from domact_edge.audio.format import SAMPLE_RATE_HZ
+from domact_edge.features import fft
 from domact_edge.ndarrays import Doubles, Floats
 
 MICROPHONES = 4  # of a larger array, this many spread over it
@@ -17,6 +18,7 @@ TELLING_FRAMES = 96
 FLOOR_FRAMES = 32
 OVER_FLOOR = 3.0  # a bin counts from this power over its floor
 HANN = np.hanning(FRAME_SAMPLES).astype(np.float32)
+EVENLY = np.full(FRAME_SAMPLES, 1 / FRAME_SAMPLES, np.float32)
 BAND_HZ = np.fft.rfftfreq(FRAME_SAMPLES, 1 / SAMPLE_RATE_HZ)[1:].reshape(BANDS, -1).mean(axis=1)
 SOUND_M_PER_S = 343.0
 LEAST_FOCUS = 0.1  # below it, sound comes from all around
@@ -41,10 +43,11 @@ def spatial_signature(samples: Floats, working: list[int]) -> Signature:
     frames = frames.reshape(len(samples), -1, FRAME_SAMPLES)
     rows = np.array(channels)[slots, None]
     chosen = frames[rows, _frames_to_use(frames[working[0]])]
-    chosen -= chosen.mean(axis=-1, keepdims=True)
-    spectra = scipy.fft.rfft(chosen * HANN)[..., 1:]
+    chosen -= (chosen @ EVENLY)[..., None]
+    chosen *= HANN
+    spectra = fft.rfft(chosen)[..., 1:]
     magnitude = np.abs(spectra) + np.float32(1e-12)
-    power = (magnitude**2).mean(axis=0)
+    power = np.einsum("mfb,mfb->fb", magnitude, magnitude)
     floor = np.sort(power[:FLOOR_FRAMES], axis=0)[FLOOR_FRAMES // 5]
     root_weight = np.maximum(1 - OVER_FLOOR * floor / power[FLOOR_FRAMES:], 0)
     phases = spectra[:, FLOOR_FRAMES:] * (root_weight / magnitude[:, FLOOR_FRAMES:])
@@ -69,13 +72,16 @@ def _frames_to_use(frames: Floats) -> NDArray[np.intp]:
 
 def rotate(signature: Signature, steps: int) -> Signature:
     """What the signature would be if channel k were channel k + steps."""
-    rotated = np.empty_like(signature)
-    for row, pair in enumerate(PAIRS):
-        a, b = ((slot + steps) % MICROPHONES for slot in pair)
-        rotated[PAIRS.index((min(a, b), max(a, b)))] = (
-            signature[row] if a < b else signature[row].conj()
-        )
-    return rotated
+    rows, swapped = _rotation(steps)
+    return np.where(swapped, signature[rows].conj(), signature[rows])
+
+
+@cache
+def _rotation(steps: int) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """For each pair, the row that it comes from, and whether its microphones change places."""
+    before = [tuple((slot - steps) % MICROPHONES for slot in pair) for pair in PAIRS]
+    rows = [PAIRS.index((min(pair), max(pair))) for pair in before]
+    return np.array(rows), np.array([[a > b] for a, b in before])
 
 
 class Compass:

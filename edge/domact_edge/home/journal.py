@@ -9,12 +9,12 @@ from typing import Any
 
 from domact_edge.home.examples import JOURNALS_OWN, Examples
 from domact_edge.home.store import Store
-from domact_edge.models.traces import Trace
+from domact_edge.models.traces import CompactExample, Trace
 
 DAY_S = 86_400
 WRITE_EVERY_S = 300  # an SD card lasts longer with few, large writes
 ROWS_A_READ = 10_000
-WAITING_ROWS = 2_000  # while the disk refuses them
+WAITING_ROWS = 400  # while the disk refuses them
 
 # These windows of each activity, each day, keep their features too. They become the exemplars
 # that a cluster teaches with, and is carried to a new bundle by.
@@ -28,7 +28,7 @@ class Entry:
     activity: str
     direction_deg: int | None
     trace: Trace
-    example: bytes
+    example: CompactExample
 
 
 class Journal:
@@ -90,4 +90,4 @@ class Journal:
             self._day, self._turns = day, Counter()
         self._turns[kind := str(entry.trace.scores.argmax())] += 1
         if self._turns[kind] in SPECIMEN_TURNS:
-            self._examples.add(entry.example, age_s=when[0], epoch_s=when[1])
+            self._examples.add(entry.example.pack(), age_s=when[0], epoch_s=when[1])

@@ -4,12 +4,27 @@ import io
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from domact_edge.features.extractor import Features
 from domact_edge.features.signature import BANDS, PAIRS, Signature
-from domact_edge.ndarrays import Floats
+from domact_edge.ndarrays import Doubles, Floats
 
 STEP_NEPERS = 0.05  # 0.4 dB a step, so that a byte spans 110 dB
+
+
+@dataclass(frozen=True)
+class CompactExample:
+    """An example in a quarter of the memory. Few are ever stored, so compressing can wait."""
+
+    scattering: NDArray[np.uint8]
+    numbers: Doubles
+    mfcc: NDArray[np.float16]
+    signature: NDArray[np.float16]
+
+    def pack(self) -> bytes:
+        np.savez_compressed(file := io.BytesIO(), **vars(self))
+        return file.getvalue()
 
 
 @dataclass(frozen=True)
@@ -19,18 +34,19 @@ class Example:
     features: Features
     signature: Signature
 
-    def pack(self) -> bytes:
-        features, file = self.features, io.BytesIO()
+    def compact(self) -> "CompactExample":
+        features = self.features
         peak = max(float(features.s1.max()), 1e-20)
         steps = np.log(np.vstack([features.s1, features.s2]) / peak + 1e-20) / -STEP_NEPERS
-        np.savez_compressed(
-            file,
+        return CompactExample(
             scattering=steps.round().clip(0, 255).astype(np.uint8),
             numbers=np.array([len(features.s1), peak, features.level_dbfs]),
             mfcc=features.mfcc.astype(np.float16),
             signature=self.signature.view(np.float32).astype(np.float16),
         )
-        return file.getvalue()
+
+    def pack(self) -> bytes:
+        return self.compact().pack()
 
     @classmethod
     def unpack(cls, content: bytes) -> "Example":

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.fft
 
 from domact_edge.activities import ABSENCE
-from domact_edge.features.scattering import Spectrum
+from domact_edge.features.fft import Spectrum
 from domact_edge.ndarrays import Floats
 from domact_training.simulation import spectra
 from domact_training.simulation.habits import FAINT, HABITS, OUTDOORS, TALK, TV, Habit

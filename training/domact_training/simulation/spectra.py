@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from domact_edge.audio.format import SAMPLE_RATE_HZ
-from domact_edge.features.scattering import Spectrum
+from domact_edge.features.fft import Spectrum
 from domact_edge.ndarrays import Floats
 
 TRACK_SAMPLES = 172_800  # a window, after long enough for the room to fill with sound

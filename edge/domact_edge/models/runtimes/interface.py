@@ -9,8 +9,8 @@ from domact_edge.models.bundle import CLASSIFIER, Bundle
 from domact_edge.ndarrays import Floats
 
 AUTO = "auto"
-PACKAGES = {"tflite": ("ai_edge_litert", "tflite_runtime"), "onnx": ("onnxruntime",)}
-"""By runtime, which is also its files' suffix. Unless a board is measured, the first is best."""
+PACKAGES = {"onnx": ("onnxruntime",), "tflite": ("ai_edge_litert", "tflite_runtime")}
+"""By runtime, which is also its files' suffix. Where none was measured, the first is taken."""
 
 
 class Model(Protocol):

@@ -17,7 +17,7 @@ from domact_edge.models.runtimes.interface import installed_package, load_model
 
 LAPS = 15
 LIMIT_S = 60
-CLEAR_LEAD = 0.85  # a later runtime, which takes more memory, must need less than this of the time
+HANDICAP = {"onnx": 1.15}  # it takes more memory, and so must be clearly quicker
 
 
 def entrants(bundle: Bundle, runtimes: list[str]) -> str:
@@ -28,8 +28,7 @@ def entrants(bundle: Bundle, runtimes: list[str]) -> str:
 
 
 def winner(times_ms: dict[str, float]) -> str:
-    first = next(iter(times_ms))
-    return min(times_ms, key=lambda name: times_ms[name] / (1 if name == first else CLEAR_LEAD))
+    return min(times_ms, key=lambda name: times_ms[name] * HANDICAP.get(name, 1))
 
 
 def race(bundle: Bundle, runtimes: list[str]) -> str:
