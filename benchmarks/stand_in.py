@@ -19,7 +19,7 @@ from commands import edge
 from domact_edge.activities import ABSENCE, ACTIVITIES
 from domact_edge.audio.files import read_windows
 from domact_edge.models.bundle import STARTER
-from domact_training.data.clips import read_clips
+from domact_training.data.datasets import read_clips
 from yamnet import Yamnet
 
 TEST_FOLD, UNSEEN_SET = "4", "noise-of-life"
@@ -28,14 +28,14 @@ CONFIDENT = 0.7
 
 
 def windows_of(clip):
-    return [window.samples[0] for window in read_windows(clip.file)]
+    return [window.samples[0] for window in read_windows(Path(clip.file))]
 
 
 def domact_windows(clips, model):
     by_file = defaultdict(list)
     for window in edge("classify", *(clip.file for clip in clips), "--model", model):
         by_file[window["file"]].append(window)
-    return [by_file[str(clip.file)] for clip in clips]
+    return [by_file[clip.file] for clip in clips]
 
 
 def yamnet_with_head(yamnet, training, clips):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import BIN, FakeMicrophone, Mosquitto
+from rig import BIN, FakeMicrophone, House, Mosquitto, demo_sound
 
 TEST_DATA = os.environ.get("DOMACT_TEST_DATA")
 
@@ -19,6 +19,7 @@ def apart_from_the_users_own(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("DOMACT_")]:
             patch.delenv(name)
         patch.setenv("DOMACT_CONFIG", str(folder / "empty.toml"))
+        patch.setenv("OMP_NUM_THREADS", "1")  # the tests themselves run side by side
         patch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
         yield
 
@@ -68,9 +69,9 @@ def daemon(tmp_path):
     """Starts `domact-edge run`. The process's `log` is the file that takes its stderr."""
     started = []
 
-    def start(device, *arguments, name="mic"):
+    def start(device, *arguments, name="mic", wrapper=()):
         log = tmp_path / f"daemon-{len(started)}.log"
-        command = [BIN / "domact-edge", "run", "--device", name, *map(str, arguments)]
+        command = [*wrapper, BIN / "domact-edge", "run", "--device", name, *map(str, arguments)]
         with log.open("w") as file:
             process = subprocess.Popen(
                 command, env=device.environment, stdout=subprocess.DEVNULL, stderr=file
@@ -83,3 +84,9 @@ def daemon(tmp_path):
     for process in started:
         process.terminate()
         process.wait(10)
+
+
+@pytest.fixture
+def quick_house(microphone, mosquitto, daemon):
+    """A running daemon, whose microphone plays typing at ten times its speed."""
+    return House(microphone(demo_sound("working")), mosquitto, daemon)

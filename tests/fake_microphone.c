@@ -2,7 +2,8 @@
  *
  * Settings: file, channels, rate, bits (16 or 32), and speed (times real time).
  * While FILE.unplugged exists it fails as a pulled USB device does; while FILE.stalled exists it
- * delivers nothing and reports nothing. Like a real card, it has one reader at a time.
+ * delivers nothing and reports nothing; FILE.overrun causes one overrun, and is removed. Like a real
+ * card, it has one reader at a time.
  */
 #include <alsa/asoundlib.h>
 #include <alsa/pcm_external.h>
@@ -57,6 +58,13 @@ static snd_pcm_sframes_t on_pointer(snd_pcm_ioplug_t *io) {
         snd_pcm_ioplug_set_state(io, SND_PCM_STATE_DISCONNECTED);
         return -ENODEV;
     }
+    if (io->state == SND_PCM_STATE_RUNNING && marked(mic->path, "overrun")) {
+        char marker[PATH_MAX + 16];
+        snprintf(marker, sizeof marker, "%s.overrun", mic->path);
+        unlink(marker);
+        snd_pcm_ioplug_set_state(io, SND_PCM_STATE_XRUN);
+    }
+    if (io->state == SND_PCM_STATE_XRUN) return -EPIPE;
     double at_s = now_s();
     if (io->state == SND_PCM_STATE_RUNNING && !marked(mic->path, "stalled"))
         mic->captured += (at_s - mic->last_s) * mic->frames_per_second;

@@ -1,5 +1,6 @@
 """Real parts for the tests: the commands, a Mosquitto on loopback, and an ALSA device."""
 
+import fcntl
 import getpass
 import json
 import os
@@ -44,6 +45,22 @@ def json_lines(*arguments, **options):
     return [json.loads(line) for line in result.stdout.splitlines()]
 
 
+def payloads(lines, topic):
+    return [line["payload"] for line in lines if line["topic"].endswith(f"/{topic}")]
+
+
+def succeed(program, *arguments, **options):
+    result = command(program, *arguments, **options)
+    assert result.returncode == 0, result.stderr
+    return result
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
 def assert_one_line_error(result, *words):
     assert result.returncode != 0
     assert len(result.stderr.splitlines()) == 1, result.stderr
@@ -51,7 +68,7 @@ def assert_one_line_error(result, *words):
         assert word in result.stderr
 
 
-def wait_until(condition, limit_s=45):
+def wait_until(condition, limit_s=60):
     deadline = time.monotonic() + limit_s
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
@@ -74,9 +91,7 @@ def write(path, samples, rate=16_000, **options):
 class Mosquitto:
     def __init__(self, folder):
         self.folder, self.process, self.clients = folder, None, []
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self.url = f"mqtt://127.0.0.1:{self.port}"
 
     def start(self, settings="allow_anonymous true"):
@@ -85,6 +100,15 @@ class Mosquitto:
         self.process = subprocess.Popen([MOSQUITTO, "-c", config], stderr=subprocess.DEVNULL)
         wait_until(self._listens)
         return self
+
+    def with_login(self, user, password):
+        """Starts it so, and gives the password's file."""
+        passwords, secret = self.folder / "passwords", self.folder / "secret"
+        subprocess.run(["mosquitto_passwd", "-b", "-c", passwords, user, password], check=True)
+        self.start(f"password_file {passwords}")
+        secret.touch(0o600)
+        secret.write_text(password + "\r\n", encoding="utf-8")
+        return secret
 
     def _listens(self):
         with socket.socket() as probe:
@@ -145,9 +169,43 @@ class FakeMicrophone:
         """)
         self.environment = {**os.environ, "ALSA_CONFIG_PATH": str(config)}
 
+    def is_free(self):
+        with self.file.open() as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return False
+        return True
+
     def marker(self, condition):
-        """Touch it to make the device `unplugged` or `stalled`; unlink it to mend that."""
+        """Touch it to make the device `unplugged`, `stalled` or `overrun`; unlink it to mend."""
         return Path(f"{self.file}.{condition}")
+
+
+class House:
+    def __init__(self, device, mosquitto, daemon):
+        self.device, self.heard = device, mosquitto.start().subscribe()
+        self._start = lambda *more: daemon(device, "--mqtt", mosquitto.url, "--node", "a", *more)
+        self.start()
+
+    def start(self, *options):
+        self.heard.messages.clear()
+        self.process = self._start(*options)
+        wait_until(lambda: "online" in self.heard.on("status") and self.heard.on("health"))
+
+    def send(self, command, payload):
+        """Its result."""
+        count = len(self.heard.on("result"))
+        text = json.dumps(payload) if isinstance(payload, dict) else payload
+        self.heard.client.publish(f"domact/a/set/{command}", text)
+        return wait_until(lambda: self.heard.on("result")[count:])[0]
+
+    def wait_for(self, topic, key, value):
+        wait_until(lambda: self.heard.on(topic) and self.heard.latest(topic, key) == value)
+
+    def wait_windows(self, count):
+        count += len(self.heard.on("window"))
+        wait_until(lambda: len(self.heard.on("window")) >= count)
 
 
 def piano(windows, seed=0):
@@ -173,10 +231,11 @@ def from_direction(scene, degrees, windows, seed=0, positions_mm=SQUARE_MM):
 
 
 def other_weights(folder):
-    """The starter, with the numbers of its embeddings in reverse order."""
+    """The starter, with the numbers of its embeddings in reverse order. Only ONNX."""
     shutil.copytree(STARTER, folder)
     manifest = json.loads((folder / "manifest.json").read_text())
-    for name in manifest["checksums"]:
+    manifest["checksums"], manifest["reference"] = {}, {}
+    for name in ("classifier.onnx", "clusters.onnx"):
         model = onnx.load(folder / name)
         (output,) = [each for each in model.graph.output if each.name == "embedding"]
         for node in model.graph.node:

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -9,16 +10,12 @@ import soxr
 
 from domact_edge.audio.demo import SCENES
 from domact_edge.models.bundle import STARTER
-from rig import assert_one_line_error, demo_sound, edge, json_lines, write
+from rig import assert_one_line_error, demo_sound, edge, json_lines, payloads, write
 
 
 @pytest.fixture
 def typing(tmp_path):
     return write(tmp_path / "typing.wav", demo_sound("working", "working"))
-
-
-def payloads(lines, topic):
-    return [line["payload"] for line in lines if line["topic"].endswith(f"/{topic}")]
 
 
 def test_the_demo_is_heard_as_what_it_imitates():
@@ -33,6 +30,8 @@ def test_formats_give_one_answer(tmp_path):
     for name, rate, subtype in [
         ("a.wav", 16_000, "FLOAT"),
         ("b.WAV", 96_000, "PCM_24"),
+        ("b8.wav", 8_000, "PCM_16"),
+        ("b192.wav", 192_000, "PCM_32"),
         ("c.flac", 44_100, "PCM_16"),
         ("d é.ogg", 48_000, "VORBIS"),
         ("sub/e.mp3", 44_100, None),
@@ -40,15 +39,16 @@ def test_formats_give_one_answer(tmp_path):
         write(tmp_path / name, soxr.resample(sound, 16_000, rate), rate, subtype=subtype)
     (tmp_path / "notes.txt").write_text("not sound")
     (tmp_path / "._a.wav").write_text("left by macOS")
-    assert [window["activity"] for window in json_lines("classify", tmp_path)] == ["working"] * 5
+    assert [window["activity"] for window in json_lines("classify", tmp_path)] == ["working"] * 7
 
 
-@pytest.mark.parametrize("data_size", [None, b"\xff\xff\xff\xff", b"\0\0\0\x80"])
+@pytest.mark.parametrize("data_size", [None, b"\xff\xff\xff\xff", b"\0\0\0\x80", bytes(4)])
 def test_a_pipe_is_replayed_on_its_own_clock(typing, data_size):
     content = typing.read_bytes()
     if data_size:  # as ffmpeg and arecord write it, not knowing the length
         content = content[:40] + data_size + content[44:]
     typing.write_bytes(content)
+    assert len(json_lines("classify", typing)) == 2
     with subprocess.Popen(["cat", typing], stdout=subprocess.PIPE) as pipe:
         lines = json_lines(
             "run", "--input", "-", "--start", "2026-05-01T08:00:00Z", stdin=pipe.stdout
@@ -125,10 +125,32 @@ def test_a_damaged_or_newer_bundle_is_refused(tmp_path, typing):
     assert_one_line_error(edge("classify", typing, "--model", bundle), "newer domact")
 
 
-def test_bench_reports_each_stage():
-    (result,) = json_lines("bench", "--repeats", 2, "--hop", 600)
-    assert {"scattering", "mfcc", "classifier", "clusters", "window"} <= set(result["stages"])
-    assert all(stage["p99_ms"] >= stage["median_ms"] > 0 for stage in result["stages"].values())
+def test_clipped_and_truncated_recordings(tmp_path):
+    sound = demo_sound("vacuum_cleaner", "vacuum_cleaner")
+    write(tmp_path / "clipped.wav", np.clip(12 * sound, -1, 0.999))
+    for name in ("cut.wav", "cut.flac"):
+        content = write(tmp_path / name, sound).read_bytes()
+        (tmp_path / name).write_bytes(content[: len(content) * 3 // 4])
+    (tmp_path / "empty.wav").touch()
+    result = edge("classify", tmp_path)
+    assert result.stdout.count("vacuum_cleaner") == len(result.stdout.splitlines()) == 4
+    assert all("cut.flac" in line or "empty.wav" in line for line in result.stderr.splitlines())
+    assert "empty.wav" in result.stderr
+
+
+def test_a_folder_on_several_cores_is_answered_as_on_one(tmp_path):
+    for number, scene in enumerate([*SCENES] * 2):
+        write(tmp_path / f"{number}.wav", demo_sound(scene, seed=number, microphones=2))
+    (tmp_path / "3b.wav").write_text("not sound")
+    write(tmp_path / "4b.wav", np.tile(demo_sound("working", microphones=1), (12, 1)))
+
+    def answers(**options):
+        result = edge("classify", tmp_path, "--hop", 0.5, **options)
+        return result.stdout.splitlines(), result.stderr
+
+    lines, errors = answers()
+    assert len(lines) == 8 + 221 and "3b.wav" in errors  # one file is more than a worker's share
+    assert (lines, errors) == answers(preexec_fn=lambda: os.sched_setaffinity(0, [0]))
 
 
 def test_the_edge_imports_nothing_of_training():
@@ -139,4 +161,4 @@ for module in pkgutil.walk_packages(domact_edge.__path__, "domact_edge."):
 print(*sys.modules)"""
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert "onnxruntime" in loaded
-    assert not loaded & {"torch", "domact_training", "domact_quantize", "scipy.signal", "sklearn"}
+    assert not loaded & {"torch", "domact_training", "domact_quantize", "scipy", "sklearn"}

@@ -1,12 +1,10 @@
 """A running daemon, told what to do from a shell and over MQTT."""
 
-import fcntl
-import json
-
 import pytest
 import soundfile
 
 from rig import (
+    House,
     assert_one_line_error,
     demo_sound,
     edge,
@@ -17,41 +15,10 @@ from rig import (
 )
 
 
-class House:
-    def __init__(self, device, mosquitto, daemon):
-        self.device, self.heard = device, mosquitto.start().subscribe()
-        self._start = lambda *more: daemon(device, "--mqtt", mosquitto.url, "--node", "a", *more)
-        self.start()
-
-    def start(self, *options):
-        self.heard.messages.clear()
-        self.process = self._start(*options)
-        wait_until(lambda: "online" in self.heard.on("status") and self.heard.on("health"))
-
-    def send(self, command, payload):
-        """Its result."""
-        count = len(self.heard.on("result"))
-        text = json.dumps(payload) if isinstance(payload, dict) else payload
-        self.heard.client.publish(f"domact/a/set/{command}", text)
-        return wait_until(lambda: self.heard.on("result")[count:])[0]
-
-    def wait_for(self, topic, key, value):
-        wait_until(lambda: self.heard.on(topic) and self.heard.latest(topic, key) == value)
-
-    def wait_windows(self, count):
-        count += len(self.heard.on("window"))
-        wait_until(lambda: len(self.heard.on("window")) >= count)
-
-
 @pytest.fixture
 def house(microphone, mosquitto, daemon):
     """The desk goes by the clock, so this microphone runs in real time."""
     return House(microphone(piano(3), speed=1), mosquitto, daemon)
-
-
-@pytest.fixture
-def quick_house(microphone, mosquitto, daemon):
-    return House(microphone(demo_sound("working")), mosquitto, daemon)
 
 
 def test_live_lessons_and_recordings_outlive_a_kill_and_a_new_bundle(house, home, tmp_path):
@@ -76,7 +43,7 @@ def test_live_lessons_and_recordings_outlive_a_kill_and_a_new_bundle(house, home
     assert options[-1] == "Practice"
 
     house.process.kill()
-    wait_until(lambda: is_free(house.device))
+    wait_until(house.device.is_free)
     house.start("--model", other_weights(tmp_path / "new"))
     assert [lesson["kind"] for lesson in json_lines("teach", "--list")] == ["live", "recent"]
     house.wait_for("state", "activity", "Practice")
@@ -86,22 +53,13 @@ def test_live_lessons_and_recordings_outlive_a_kill_and_a_new_bundle(house, home
     assert house.heard.events("activity_ended")[-1]["activity"] == "Practice"
 
 
-def is_free(device):
-    with device.file.open() as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-    return True
-
-
 def test_mute_closes_the_device_and_outlives_a_restart(quick_house):
     house = quick_house
     house.wait_for("state", "activity", "working")
     assert house.send("mute", "ON")["ok"]
     assert house.heard.events("activity_ended")[-1]["reason"] == "muted"
     assert house.heard.latest("state", "occupied") is None
-    wait_until(lambda: is_free(house.device))
+    wait_until(house.device.is_free)
 
     json_lines("mute", "--lock")
     house.process.terminate()

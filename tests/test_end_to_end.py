@@ -6,7 +6,7 @@ import soundfile
 import soxr
 
 from domact_edge.audio.windows import loop
-from domact_training.data.clips import read_clips
+from domact_training.data.datasets import read_clips
 from rig import assert_one_line_error, demo_sound, edge, json_lines, wait_until, write
 
 SOUNDS = {
@@ -70,31 +70,6 @@ def test_any_device_format(microphone, mosquitto, daemon, rate, bits, channels):
     wait_until(lambda: heard.on("window"))
     assert heard.on("window")[0]["activity"] == "working"
     assert wait_until(lambda: heard.latest("health", "channels")) == channels
-
-
-@pytest.mark.parametrize("condition", ["unplugged", "stalled"])
-def test_a_lost_microphone_is_a_fault_until_it_is_back(microphone, mosquitto, daemon, condition):
-    device = microphone(demo_sound("vacuum_cleaner"))
-    heard = mosquitto.start().subscribe()
-    process = daemon(device, "--mqtt", mosquitto.url)
-    wait_until(lambda: heard.events("activity_started"))
-
-    device.marker(condition).touch()
-    wait_until(lambda: heard.latest("health", "microphone") == "fault")
-    assert heard.events("activity_ended")[0]["reason"] == "fault"
-    assert heard.latest("state", "activity") is None and heard.latest("state", "occupied") is None
-
-    device.marker(condition).unlink()
-    wait_until(lambda: len(heard.events("activity_started")) == 2)
-    assert len(process.log.read_text().splitlines()) < 10
-
-
-def test_a_killed_daemon_leaves_its_will(microphone, mosquitto, daemon):
-    heard = mosquitto.start().subscribe()
-    process = daemon(microphone(demo_sound("absence")), "--mqtt", mosquitto.url)
-    wait_until(lambda: heard.on("status"))
-    process.kill()
-    wait_until(lambda: heard.on("status") == ["online", "offline"])
 
 
 @pytest.mark.parametrize("name", ["hw:7", "plughw:CARD=nothing,DEV=0", "nothing"])

@@ -42,11 +42,11 @@ class Days:
 
 
 @pytest.fixture(autouse=True)
-def pack_each_example_once(monkeypatch):
-    packed, pack = {}, Example.pack
+def compact_each_example_once(monkeypatch):
+    packed, pack = {}, Example.compact
     monkeypatch.setattr(
         Example,
-        "pack",
+        "compact",
         lambda self: packed.get(id(self)) or packed.setdefault(id(self), pack(self)),
     )
 

@@ -51,11 +51,9 @@ def test_the_daemon_starts_before_its_broker(microphone, mosquitto, daemon):
     assert heard.on("status") == ["online"]
 
 
-def test_login(mosquitto, replay, tmp_path):
-    passwords = tmp_path / "passwords"
-    subprocess.run(["mosquitto_passwd", "-b", "-c", passwords, *LOGIN], check=True)
-    heard = mosquitto.start(f"password_file {passwords}").subscribe(LOGIN)
-    (secret := tmp_path / "secret").write_text(LOGIN[1] + "\r\n", encoding="utf-8")
+def test_login(mosquitto, replay):
+    secret = mosquitto.with_login(*LOGIN)
+    heard = mosquitto.subscribe(LOGIN)
     run = *replay, "--mqtt", mosquitto.url, "--mqtt-user", LOGIN[0]
 
     refused = edge(*run, "--mqtt-password", "guess")
@@ -111,7 +109,7 @@ def test_addresses():
 
 
 @pytest.mark.parametrize(
-    "url", ["http://a", "mqtt://", "mqtt://a:port", "mqtt://me:se/cret@a", "mqtt://a..b"]
+    "url", ["http://a", "mqtt://", "mqtt://a:port", "mqtt://me:secret@a/b", "mqtt://a..b"]
 )
 def test_bad_addresses(url):
     with pytest.raises(DomactError, match="mqtt://HOST") as caught:

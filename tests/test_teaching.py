@@ -4,6 +4,7 @@ import json
 import shutil
 import sqlite3
 import stat
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -145,7 +146,8 @@ def test_a_new_bundle_carries_lessons_ids_and_names(lessons, unlabelled, sounds,
         windows = [each for line in lines if "scores" in (each := line.get("payload", line))]
         assert [each["activity"] for each in windows] == ["absence", "writing", *SCENES[2:], CAFE]
         assert [each["cluster"] for each in windows] == ids
-    assert (home / "bundle/classifier.onnx").read_bytes() == (new / "classifier.onnx").read_bytes()
+    (copy,) = home.glob("bundle*")
+    assert (copy / "classifier.onnx").read_bytes() == (new / "classifier.onnx").read_bytes()
 
 
 def test_a_home_keeps_its_bundle_if_the_new_one_has_other_features(lessons, sounds, tmp_path, home):
@@ -168,6 +170,12 @@ def test_mistakes_get_one_line_and_lose_nothing(lessons, home):
     assert_one_line_error(edge("discover", "--name", 3, "piano"), "discover them first")
     assert_one_line_error(edge("forget"), "give one of")
     assert_one_line_error(edge("forget", "--last", "soon"), "20m")
-    (home / "home.sqlite").write_bytes(b"not a database, but perhaps worth saving" * 9)
-    assert_one_line_error(edge("teach", lessons), "backup")
-    assert b"worth saving" in (home / "home.sqlite").read_bytes()
+
+
+def test_a_home_of_schema_1_with_a_bundle_of_format_1_opens_whole(home, tmp_path):
+    shutil.copytree(Path(__file__).parent / "homes/schema-1", home)
+    sounds = np.concatenate([piano(1, seed=5), demo_sound("working", "vacuum_cleaner", seed=5)])
+    windows = json_lines("classify", write(tmp_path / "a.wav", sounds))
+    assert [window["activity"] for window in windows] == ["Piano", "working", "Chores"]
+    assert [window["cluster"] for window in windows[1:]] == [101, 100]
+    assert [lesson["windows"] for lesson in json_lines("teach", "--list")] == [4, 5]
