@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from commands import HELD_OUT
 from domact_edge.activities import ACTIVITIES
 from domact_edge.audio.files import read_windows
 from domact_edge.audio.sources import Heard
@@ -18,7 +19,6 @@ from domact_edge.home.discovery import Sample, discover
 from domact_edge.home.home import Home
 from domact_edge.home.taught import Taught
 from domact_edge.listener import Listener
-from domact_edge.models.bundle import STARTER
 from domact_training import metrics
 
 LABELS = list(ACTIVITIES)
@@ -87,7 +87,7 @@ def measure(lessons, test, swapped):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("homes", type=Path, help="what render_homes.py wrote, with all its parts")
-    parser.add_argument("--model", type=Path, default=STARTER)
+    parser.add_argument("--model", type=Path, default=HELD_OUT)
     args = parser.parse_args()
     listener, rows = Listener(Home(None, args.model, writable=False)), defaultdict(list)
     for home in sorted(args.homes.glob("home-*")):

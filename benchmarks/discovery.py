@@ -1,7 +1,6 @@
 """Discovery on the simulated homes, through the commands; then its cost over 30 days of journal."""
 
 import argparse
-import subprocess
 import time
 from collections import Counter
 from dataclasses import replace
@@ -11,11 +10,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from ablations import traces_of
-from commands import EDGE, column, edge, truth
+from commands import HELD_OUT, column, cost, edge, truth
 from domact_edge.activities import ACTIVITIES
 from domact_edge.home.home import Home
 from domact_edge.listener import Listener
-from domact_edge.models.bundle import STARTER
 from domact_training import metrics
 from sins_days import read_days, windows_of
 
@@ -58,17 +56,11 @@ def fill_journal(folder, model, home, day):
     state.store.close()
 
 
-def cost(*arguments):
-    """GNU time starts the command, since a child of ours would begin with our own peak memory."""
-    timed = ["/usr/bin/time", "-f", f"{arguments[0]} over {DAYS} days: %e s, %M kB", EDGE]
-    subprocess.run([*timed, *arguments], check=True, stdout=subprocess.DEVNULL)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("homes", type=Path, help="what render_homes.py wrote")
     parser.add_argument("labels", type=Path, help="living_labels.csv of SINS")
-    parser.add_argument("--model", type=Path, default=STARTER)
+    parser.add_argument("--model", type=Path, default=HELD_OUT)
     args = parser.parse_args()
     day = [activity for activity in windows_of(read_days(args.labels)[1]) if activity]
     homes, scores = sorted(args.homes.glob("home-*")), []
@@ -91,8 +83,8 @@ def main():
     with TemporaryDirectory() as state:
         fill_journal(Path(state), args.model, homes[0], day)
         options = "--state-dir", state, "--model", args.model
-        cost("discover", *options)
-        cost("report", "--out", f"{state}/report.html", *options)
+        for command in (["discover"], ["report", "--out", f"{state}/report.html"]):
+            print(f"{command[0]} over {DAYS} days:", cost("domact-edge", *command, *options))
 
 
 if __name__ == "__main__":

@@ -12,11 +12,10 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import classification_report, confusion_matrix
 from sklearn.preprocessing import scale
 
-from commands import column, edge, truth
+from commands import HELD_OUT, column, edge, truth
 from domact_edge.audio.files import read_windows
 from domact_edge.features.config import MfccConfig
 from domact_edge.features.mfcc import Mfcc
-from domact_edge.models.bundle import STARTER
 from domact_training import metrics
 
 # name: (samples by channels) -> (samples, rate, format)
@@ -69,7 +68,7 @@ def report_changes(windows, model):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("homes", type=Path, help="what render_homes.py wrote")
-    parser.add_argument("--model", type=Path, default=STARTER)
+    parser.add_argument("--model", type=Path, default=HELD_OUT)
     parser.add_argument("--changes", action="store_true", help="also change gain, rate, channels")
     args = parser.parse_args()
     homes = sorted(args.homes.glob("home-*"))

@@ -12,12 +12,11 @@ import numpy as np
 from kymatio.scattering1d.frontend.numpy_frontend import ScatteringNumPy1D
 from threadpoolctl import threadpool_limits
 
-from commands import edge
+from commands import HELD_OUT, edge
 from domact_edge.audio.files import read_windows
 from domact_edge.audio.sources import Heard
 from domact_edge.home.home import Home
 from domact_edge.listener import Listener
-from domact_edge.models.bundle import STARTER
 from yamnet import Yamnet
 
 
@@ -35,7 +34,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("homes", type=Path, help="what render_homes.py wrote")
     parser.add_argument("yamnet", type=Path, help="a folder with yamnet.tflite")
-    parser.add_argument("--model", type=Path, default=STARTER)
+    parser.add_argument("--model", type=Path, default=HELD_OUT)
     args = parser.parse_args()
     threadpool_limits(1)
     files = sorted(args.homes.glob("home-1/test/*/*.flac"))[::2]

@@ -15,10 +15,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from commands import edge
+from commands import HELD_OUT, edge
 from domact_edge.activities import ABSENCE, ACTIVITIES
 from domact_edge.audio.files import read_windows
-from domact_edge.models.bundle import STARTER
 from domact_training.data.datasets import read_clips
 from yamnet import Yamnet
 
@@ -69,7 +68,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sounds", type=Path, help="the folder with manifest.csv")
     parser.add_argument("--yamnet", type=Path, help="a folder with yamnet.tflite")
-    parser.add_argument("--model", type=Path, default=STARTER)
+    parser.add_argument("--model", type=Path, default=HELD_OUT)
     parser.add_argument("--confusions", action="store_true")
     args = parser.parse_args()
     everything = read_clips(args.sounds)

@@ -10,9 +10,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import soundfile
 
-from commands import column, edge, truth
+from commands import HELD_OUT, column, edge, linked, truth
 from domact_edge.activities import ACTIVITIES
-from domact_edge.models.bundle import STARTER
 from domact_training.metrics import macro_f1
 
 
@@ -21,14 +20,6 @@ def changed(source, target, change):
         (target / file.parent.name).mkdir(parents=True, exist_ok=True)
         samples = change(soundfile.read(file, dtype="int16")[0])
         soundfile.write(target / file.parent.name / f"{file.stem}.wav", samples, 16_000)
-    return target
-
-
-def linked(target, pairs):
-    """A folder of lessons from (file, activity) pairs."""
-    for number, (file, activity) in enumerate(pairs):
-        (target / activity).mkdir(parents=True, exist_ok=True)
-        (target / activity / f"{number}.flac").symlink_to(file.resolve())
     return target
 
 
@@ -106,7 +97,7 @@ def measure(model, home):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("homes", type=Path, help="what render_homes.py wrote, with all its parts")
-    parser.add_argument("--model", type=Path, default=STARTER)
+    parser.add_argument("--model", type=Path, default=HELD_OUT)
     parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
     rows = defaultdict(list)

@@ -11,12 +11,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from commands import edge, truth
+from commands import HELD_OUT, edge, truth
 from domact_edge.activities import ABSENCE, ACTIVITIES
 from domact_edge.clock import ReplayClock
 from domact_edge.events.tracker import Tracker
 from domact_edge.listener import Answer
-from domact_edge.models.bundle import STARTER
 from sins_days import read_days, windows_of
 
 HOLD_WINDOWS = 60
@@ -67,7 +66,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("homes", type=Path, help="what render_homes.py wrote")
     parser.add_argument("labels", type=Path, help="living_labels.csv of SINS")
-    parser.add_argument("--model", type=Path, default=STARTER)
+    parser.add_argument("--model", type=Path, default=HELD_OUT)
     args = parser.parse_args()
     day = np.array([activity for activity in windows_of(read_days(args.labels)[1]) if activity])
     rng, rows = np.random.default_rng(0), defaultdict(lambda: ([], []))

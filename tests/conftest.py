@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rig import BIN, FakeMicrophone, House, Mosquitto, demo_sound
+from rig import BIN, FakeMicrophone, House, Mosquitto, build_alsa_plugin, demo_sound
 
 TEST_DATA = os.environ.get("DOMACT_TEST_DATA")
 
@@ -51,12 +51,7 @@ def mosquitto(tmp_path):
 
 @pytest.fixture(scope="session")
 def alsa_plugin(tmp_path_factory):
-    library = tmp_path_factory.mktemp("alsa") / "fake.so"
-    source = Path(__file__).parent / "fake_microphone.c"
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-DPIC", "-o", library, source, "-lasound"], check=True
-    )
-    return library
+    return build_alsa_plugin(tmp_path_factory.mktemp("alsa"))
 
 
 @pytest.fixture

@@ -11,8 +11,6 @@
 #include <sys/file.h>
 #include <sys/timerfd.h>
 
-#define POLL_NS 5000000
-
 typedef struct {
     snd_pcm_ioplug_t io;
     char path[PATH_MAX];
@@ -34,7 +32,8 @@ static int marked(const char *path, const char *condition) {
 }
 
 static int set_timer(snd_pcm_ioplug_t *io, long interval_ns) {
-    struct itimerspec timer = {{0, interval_ns}, {0, interval_ns}};
+    struct timespec interval = {interval_ns / 1000000000, interval_ns % 1000000000};
+    struct itimerspec timer = {interval, interval};
     return timerfd_settime(io->poll_fd, 0, &timer, NULL);
 }
 
@@ -47,7 +46,8 @@ static int on_prepare(snd_pcm_ioplug_t *io) {
 static int on_start(snd_pcm_ioplug_t *io) {
     microphone *mic = io->private_data;
     mic->last_s = now_s();
-    return set_timer(io, POLL_NS);
+    /* As a card's interrupt does, it wakes the reader once a period. */
+    return set_timer(io, 1e9 * io->period_size / mic->frames_per_second + 1);
 }
 
 static int on_stop(snd_pcm_ioplug_t *io) { return set_timer(io, 0); }

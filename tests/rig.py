@@ -61,6 +61,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def children(process):
+    tasks = Path(f"/proc/{process.pid}/task").glob("*/children")
+    return [int(pid) for task in tasks for pid in task.read_text().split()]
+
+
 def assert_one_line_error(result, *words):
     assert result.returncode != 0
     assert len(result.stderr.splitlines()) == 1, result.stderr
@@ -93,6 +98,9 @@ class Mosquitto:
         self.folder, self.process, self.clients = folder, None, []
         self.port = free_port()
         self.url = f"mqtt://127.0.0.1:{self.port}"
+        # With this setting, the broker keeps this reader's messages through its own restarts.
+        self.persistence = f"persistence true\npersistence_location {folder}/"
+        self.lasting_reader = f"mosquitto_sub -h 127.0.0.1 -p {self.port} -c -i reader -q 1".split()
 
     def start(self, settings="allow_anonymous true"):
         config = self.folder / "mosquitto.conf"
@@ -151,6 +159,14 @@ class Subscriber:
 
     def events(self, event_type):
         return [event for event in self.on("event") if event["event_type"] == event_type]
+
+
+def build_alsa_plugin(folder):
+    library, source = folder / "fake.so", Path(__file__).parent / "fake_microphone.c"
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-DPIC", "-o", library, source, "-lasound"], check=True
+    )
+    return library
 
 
 class FakeMicrophone:

@@ -1,7 +1,6 @@
 """Kills, damaged homes, bad disks and a clock that jumps."""
 
 import json
-import os
 import resource
 import sqlite3
 import subprocess

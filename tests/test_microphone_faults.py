@@ -4,17 +4,11 @@ import fcntl
 import os
 import signal
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from rig import House, demo_sound, wait_until
-
-
-def children(process):
-    tasks = Path(f"/proc/{process.pid}/task").glob("*/children")
-    return [int(pid) for task in tasks for pid in task.read_text().split()]
+from rig import House, children, demo_sound, wait_until
 
 
 @pytest.mark.parametrize("condition", ["unplugged", "stalled"])

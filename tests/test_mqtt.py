@@ -19,9 +19,8 @@ def replay(tmp_path):
 
 def test_events_wait_for_the_broker_and_arrive_in_order(mosquitto):
     # Each run of the broker remembers the subscriber, so nothing depends on who connects first.
-    settings = f"allow_anonymous true\npersistence true\npersistence_location {mosquitto.folder}/"
-    reader = ["mosquitto_sub", "-p", str(mosquitto.port), "-h", "127.0.0.1", "-c", "-i", "reader"]
-    reader += ["-q", "1", "-t", "domact/a/event", "-W", "60"]
+    settings = f"allow_anonymous true\n{mosquitto.persistence}"
+    reader = [*mosquitto.lasting_reader, "-t", "domact/a/event", "-W", "60"]
     mosquitto.start(settings)
     subprocess.run([*reader, "-E"], check=True)
     outlet = MqttOutlet(parse_broker(mosquitto.url), "domact/a/")

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from domact_edge.cli.secrecy import without_password
-from rig import BIN, demo_sound, edge, json_lines, wait_until, write
+from rig import BIN, children, demo_sound, edge, json_lines, wait_until, write
 
 UNIT = Path(__file__).parents[1] / "systemd" / "domact.service"
 LOGIN = "ears", "s3cret p@ss"
@@ -95,8 +95,7 @@ def test_it_connects_only_to_its_broker_and_writes_only_in_its_home(
     wait_until(lambda: len(heard.on("window")) >= 2, 120)
     heard.client.publish(heard.messages[-1].topic.rpartition("/")[0] + "/set/discover", "")
     wait_until(lambda: len(heard.on("result")) == 2)
-    (traced,) = Path(f"/proc/{tracer.pid}/task/{tracer.pid}/children").read_text().split()
-    os.kill(int(traced), signal.SIGTERM)
+    os.kill(children(tracer)[0], signal.SIGTERM)
     assert tracer.wait(20) == 0
 
     trace = (tmp_path / "trace").read_text()
