@@ -79,8 +79,9 @@ static snd_pcm_sframes_t on_transfer(snd_pcm_ioplug_t *io, const snd_pcm_channel
                                      snd_pcm_uframes_t offset, snd_pcm_uframes_t frames) {
     microphone *mic = io->private_data;
     char *out = (char *)areas->addr + offset * mic->frame_bytes;
+    long ahead = (offset + io->buffer_size - io->appl_ptr % io->buffer_size) % io->buffer_size;
     for (long done = 0; done < (long)frames;) {
-        long at = (io->appl_ptr + done) % mic->file_frames;
+        long at = (io->appl_ptr + ahead + done) % mic->file_frames;
         ssize_t bytes = pread(mic->file, out + done * mic->frame_bytes,
                               (frames - done) * mic->frame_bytes, at * mic->frame_bytes);
         if (bytes <= 0) return -EIO;
@@ -154,7 +155,7 @@ SND_PCM_PLUGIN_DEFINE_FUNC(fake) {
     int error = snd_pcm_ioplug_create(io, name, stream, mode);
     if (error < 0) return error;
 
-    unsigned access = SND_PCM_ACCESS_RW_INTERLEAVED;
+    unsigned access = SND_PCM_ACCESS_MMAP_INTERLEAVED; /* as a card has */
     unsigned format = bits == 16 ? SND_PCM_FORMAT_S16_LE : SND_PCM_FORMAT_S32_LE;
     snd_pcm_ioplug_set_param_list(io, SND_PCM_IOPLUG_HW_ACCESS, 1, &access);
     snd_pcm_ioplug_set_param_list(io, SND_PCM_IOPLUG_HW_FORMAT, 1, &format);

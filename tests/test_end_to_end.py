@@ -5,6 +5,7 @@ import pytest
 import soundfile
 import soxr
 
+from commands import HELD_OUT
 from domact_edge.audio.windows import loop
 from domact_training.data.datasets import read_clips
 from rig import assert_one_line_error, demo_sound, edge, json_lines, wait_until, write
@@ -18,7 +19,7 @@ WINDOWS_EACH = 5
 
 
 def real_sound(data):
-    """The first recordings of each sound in fold 4, which the models never trained on."""
+    """The first recordings of each sound in fold 4, which the held-out bundle never trained on."""
     clips = read_clips(data / "sounds", ["4"])
     parts = []
     for sound in SOUNDS.values():
@@ -29,9 +30,10 @@ def real_sound(data):
 
 
 def test_activities_and_clusters_reach_a_subscriber(
-    optional_data, microphone, mosquitto, daemon, tmp_path
+    optional_data, microphone, mosquitto, daemon, tmp_path, monkeypatch
 ):
     if optional_data:
+        monkeypatch.setenv("DOMACT_MODEL", str(HELD_OUT))
         expected, raw = list(SOUNDS), real_sound(optional_data)
     else:
         expected = ["working", "vacuum_cleaner", "cooking"]
@@ -51,7 +53,7 @@ def test_activities_and_clusters_reach_a_subscriber(
     assert [event["activity"] for event in heard.events("activity_started")] == expected
     ends = [(event["activity"], event["reason"]) for event in heard.events("activity_ended")]
     assert ends == list(zip(expected, ["changed", "changed", "shutdown"], strict=True))
-    offline = json_lines("classify", write(tmp_path / "raw.wav", raw))
+    offline = json_lines("classify", write(tmp_path / "raw.wav", (raw * 2**15).astype("int16")))
     clusters = [window["cluster"] for window in offline]
     assert [window["cluster"] for window in heard.on("window")][: len(clusters)] == clusters
     assert len({event["cluster"] for event in heard.events("cluster_changed")}) >= 2

@@ -1,5 +1,6 @@
 """The daemon as a service: its unit, its watchdog, its secrets, and what it touches."""
 
+import ctypes
 import os
 import re
 import shutil
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from domact_edge.audio import no_jack
 from domact_edge.cli.secrecy import without_password
 from rig import BIN, children, demo_sound, edge, json_lines, wait_until, write
 
@@ -77,6 +79,9 @@ def test_it_connects_only_to_its_broker_and_writes_only_in_its_home(
 ):
     if not shutil.which("strace"):
         pytest.skip("strace is not installed")
+    allowed, jacks = (str(home), "/dev/null"), Path(f"/dev/shm/jack_db-{os.getuid()}")
+    if jacks.exists() or ctypes.CDLL(None).syscall(no_jack.CREATE_RULESET, None, 0, 1) < 0:
+        allowed += (str(jacks),)  # another program has made it, or this kernel cannot forbid it
     heard, device = mosquitto.start().subscribe(), microphone(demo_sound("working"))
     # An installed package is compiled already, and the service cannot write beside it.
     device.environment["PYTHONDONTWRITEBYTECODE"] = "1"
@@ -86,6 +91,7 @@ def test_it_connects_only_to_its_broker_and_writes_only_in_its_home(
         "-f",
         "--seccomp-bpf",
         "-y",
+        "--status=!unfinished",
         "-e",
         "trace=%file,%network",
         "-o",
@@ -99,7 +105,8 @@ def test_it_connects_only_to_its_broker_and_writes_only_in_its_home(
     assert tracer.wait(20) == 0
 
     trace = (tmp_path / "trace").read_text()
-    assert set(re.findall(r'inet_addr\("([^"]+)', trace)) == {"127.0.0.1"} and "sin6_" not in trace
+    hosts = re.findall(r'(?:connect|sendto|sendmm?sg)\(.*inet_addr\("([^"]+)', trace)
+    assert set(hosts) == {"127.0.0.1"} and "sin6_" not in trace
     # paho wakes its own thread through a pair of sockets on loopback.
     own_ports = re.findall(r"getsockname.*htons\((\d+)", trace)
     ports = set(re.findall(r"(?:connect|sendto)\(.*htons\((\d+)", trace)) - set(own_ports)
@@ -110,10 +117,10 @@ def test_it_connects_only_to_its_broker_and_writes_only_in_its_home(
     written = {
         re.search(r'"([^"]*)"', line)[1]
         for line in trace.splitlines()
-        if re.search(changes, line) and "ENOENT" not in line
+        if re.search(changes, line) and not re.search("ENOENT|EACCES", line)
     }
     assert str(home / "home.sqlite") in written
-    assert {path for path in written if not path.startswith(str(home))} <= {"/dev/null"}
+    assert {path for path in written if not path.startswith(allowed)} == set()
 
 
 def test_two_default_installs_coexist(mosquitto, tmp_path):

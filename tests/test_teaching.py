@@ -98,7 +98,7 @@ def test_a_moved_array_is_noticed_and_sound_decides(tmp_path):
 
 
 def test_forgetting_erases_from_the_disk(lessons, sounds, home):
-    untaught = heard(sounds, key="scores")
+    untaught = heard(sounds, "--runtime", "onnx", key="scores")
     json_lines("teach", lessons)
     with sqlite3.connect(home / "home.sqlite") as db:
         (features,) = db.execute("SELECT features FROM examples WHERE lesson = 1").fetchone()
@@ -108,7 +108,7 @@ def test_forgetting_erases_from_the_disk(lessons, sounds, home):
     json_lines("teach", "--undo")
     assert [lesson["activity"] for lesson in json_lines("teach", "--list")] == [CAFE]
     json_lines("forget", "--activity", CAFE.lower())
-    assert heard(sounds, key="scores") == untaught
+    assert heard(sounds, "--runtime", "onnx", key="scores") == untaught
     stored = b"".join(file.read_bytes() for file in home.rglob("*") if file.is_file())
     assert not any(secret in stored for secret in secrets)
 

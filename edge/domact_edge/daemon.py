@@ -87,7 +87,9 @@ class Daemon:
         if not self._online:
             if news is None and not self._desk.muted:
                 return  # a device that never opens should leave no trace at the broker
-            self._online = True
+            self._online, analyser = True, self._home.analyser
+            if self._source.live:
+                log.info("running %s on %s", analyser.bundle.id, analyser.ran_on)
             self._publisher.announce(list(self._home.activities))
             self._publisher.publish("status", "online")
             for end in self._loose_ends.left_over():

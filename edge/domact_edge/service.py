@@ -63,8 +63,6 @@ def run_service(
         if not source.live:
             mqtt.connect_now()
     tracker = Tracker(source.clock, settings.hop_s, settings.hold_s)
-    if source.live:
-        log.info("running %s on %s", home.analyser.bundle.id, home.analyser.ran_on)
     daemon = Daemon(source, switchboard, tracker, publisher, supervisor)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: daemon.stop())

@@ -16,7 +16,7 @@ from domact_edge.features.cepstra import cepstral_image
 from domact_edge.features.config import FeatureConfig
 from domact_edge.features.extractor import FeatureExtractor
 from domact_edge.features.planes import Planes
-from domact_edge.models.bundle import CLASSIFIER, MANIFEST, Manifest, checksum
+from domact_edge.models.bundle import CLASSIFIER, CLUSTERS, MANIFEST, Manifest, checksum
 from domact_edge.models.reference import as_recorded, reference_sound
 from domact_edge.ndarrays import Floats
 from domact_quantize.checking import Check, Limits
@@ -28,7 +28,8 @@ from domact_training.models.classifier import ON_LOG_MEL
 CALIBRATION_WINDOWS = 300
 CHECKED_WINDOWS = 500
 
-Exporter = Callable[[nn.Module, Floats], dict[str, Exported]]
+Exporter = Callable[[nn.Module, Floats, bool], dict[str, Exported]]
+"""From a model, its calibration inputs, and whether its first and last convolutions stay float."""
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +79,8 @@ def quantize(
         expected = torch.cat([network(batch)[0].argmax(dim=1) for batch in batches]).numpy()
     files = []
     for export in exporters:
-        for suffix, exported in export(network, calibration).items():
+        # Clusters lie close together, and those two layers cause most of the CCAN's INT8 error.
+        for suffix, exported in export(network, calibration, checkpoint.kind == CLUSTERS).items():
             answers = np.array([exported.model(each)[0].argmax() for each in checked])
             name = f"{checkpoint.kind}.{suffix}"
             check = Check.of(expected, answers, checkpoint.labels, truth)

@@ -20,6 +20,10 @@ class Exported:
     """The kinds that compute in float. Those that only move numbers are left out."""
 
 
+def ends(convolutions: list[str]) -> list[str]:
+    return convolutions[:1] + convolutions[-1:]
+
+
 @contextmanager
 def quiet() -> Iterator[None]:
     """The converters narrate every step."""

@@ -11,7 +11,7 @@ from torch import nn
 
 from domact_edge.models.runtimes.onnx import INPUT, OUTPUTS, SYMMETRIC, OnnxModel
 from domact_edge.ndarrays import Floats
-from domact_quantize.exporting import Exported, quiet
+from domact_quantize.exporting import Exported, ends, quiet
 
 QUANTIZED = ["Conv", "Relu", "MaxPool"]
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -39,7 +39,7 @@ class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
         return next(self._feeds, None)
 
 
-def export_onnx(model: nn.Module, calibration: Floats) -> dict[str, Exported]:
+def export_onnx(model: nn.Module, calibration: Floats, float_ends: bool) -> dict[str, Exported]:
     """By the files' suffix."""
     exported = {}
     with TemporaryDirectory() as folder, quiet():
@@ -54,6 +54,7 @@ def export_onnx(model: nn.Module, calibration: Floats) -> dict[str, Exported]:
             external_data=False,
             verbose=False,
         )
+        convolutions = [node.name for node in onnx.load(plain).graph.node if node.op_type == "Conv"]
         for suffix, options in VARIANTS.items():
             quantization.quantize_static(
                 plain,
@@ -61,12 +62,14 @@ def export_onnx(model: nn.Module, calibration: Floats) -> dict[str, Exported]:
                 _Calibration(calibration),
                 quant_format=quantization.QuantFormat.QDQ,
                 op_types_to_quantize=QUANTIZED,
+                nodes_to_exclude=ends(convolutions) if float_ends else [],
                 per_channel=True,
                 reduce_range=True,  # without it x86 saturates, and disagrees with Arm
                 **options,
             )
             proto = onnx.load(quantized)
             kinds = {node.op_type for node in proto.graph.node} - NO_ARITHMETIC - set(QUANTIZED)
+            kinds |= {"the first and last Conv"} if float_ends and convolutions else set()
             content = _without_provenance(proto)
             exported[suffix] = Exported(content, OnnxModel(content), sorted(kinds))
     return exported

@@ -3,6 +3,7 @@
 Routing stays in float: it is far closer to PyTorch so, and tflite-runtime has no INT8 square root.
 """
 
+import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,7 +13,7 @@ from torch import nn
 
 from domact_edge.models.runtimes.tflite import TfliteModel
 from domact_edge.ndarrays import Floats
-from domact_quantize.exporting import Exported, quiet
+from domact_quantize.exporting import Exported, ends, quiet
 
 CONVERTER = "litert_torch"
 QUANTIZED = ("CONV_2D", "PAD")
@@ -22,7 +23,7 @@ NO_ARITHMETIC = {
 }
 
 
-def export_tflite(model: nn.Module, calibration: Floats) -> dict[str, Exported]:
+def export_tflite(model: nn.Module, calibration: Floats, float_ends: bool) -> dict[str, Exported]:
     """By the file's suffix."""
     with TemporaryDirectory() as folder, quiet():
         import litert_torch  # takes seconds, and is an extra of its own
@@ -34,6 +35,12 @@ def export_tflite(model: nn.Module, calibration: Floats) -> dict[str, Exported]:
         recipe = recipe_manager.RecipeManager()
         for name in QUANTIZED:
             recipe.add_static_config(".*", qtyping.TFLOperationName(name), 8, 8)
+        for output in ends(_convolution_outputs(plain)) if float_ends else []:
+            recipe.add_quantization_config(
+                f"^{re.escape(output)};?$",
+                qtyping.TFLOperationName.CONV_2D,
+                algorithm_key=recipe_manager.AlgorithmName.NO_QUANTIZE,
+            )
         # By default it averages the windows' ranges, and so clips every loud one.
         ranges = calibrator.Calibrator(plain, num_threads=1, qsv_update_func=min_max_update)
         ranges.calibrate(
@@ -44,6 +51,17 @@ def export_tflite(model: nn.Module, calibration: Floats) -> dict[str, Exported]:
         )
         content = bytes(result.quantized_model)
         return {"tflite": Exported(content, TfliteModel(content), _float_operators(content))}
+
+
+def _convolution_outputs(path: str) -> list[str]:
+    """A recipe knows an operator by the name of its output."""
+    from ai_edge_litert.interpreter import Interpreter
+
+    model = Interpreter(path)
+    names = {each["index"]: each["name"] for each in model.get_tensor_details()}
+    return [
+        names[op["outputs"][0]] for op in model._get_ops_details() if op["op_name"] == "CONV_2D"
+    ]
 
 
 def _float_operators(content: bytes) -> list[str]:

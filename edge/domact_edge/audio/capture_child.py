@@ -14,6 +14,7 @@ from typing import Any
 
 from domact_edge.audio import devices
 from domact_edge.audio.format import MAX_CHANNELS, SAMPLE_RATE_HZ
+from domact_edge.audio.no_jack import forbid_new_folders
 from domact_edge.audio.profiles import profile_for_card
 from domact_edge.errors import DomactError
 
@@ -115,6 +116,7 @@ def capture(name: str, profile_channels: int) -> None:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the daemon, which ends us
+    forbid_new_folders()
     try:
         if sys.argv[1:]:
             capture(sys.argv[1], int(sys.argv[2]))

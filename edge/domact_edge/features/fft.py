@@ -18,7 +18,7 @@ Spectrum = NDArray[np.complex64]
 
 
 def rfft(samples: Floats) -> Spectrum:
-    return np.asarray(np.fft.rfft(samples, norm="ortho"), np.complex64)
+    return np.ascontiguousarray(np.fft.rfft(samples, norm="ortho"), np.complex64)
 
 
 def irfft(spectrum: Spectrum, length: int) -> Floats:
