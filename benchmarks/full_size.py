@@ -19,10 +19,13 @@ CLIPS = 64
 BASELINE = "dcase-baseline"
 # The presets' own batches would make one step an epoch.
 LIKE = 'like = "{}"\n[fit]\nbatch = 16\n'
+EPOCHS = {"classifier": 25, "clusters": 300}
+SLOW_LEARNERS = {BASELINE: 1_000, "paper-2d": 45, "lstm": 1_200, "stacked-capsules": 1_200}
 BY_HEART = {"classifier": "balance = false\nlearning_rate = 1e-3\n", "clusters": ""}
 
 
-def train(kind, preset, clips, out, epochs):
+def train(kind, preset, clips, out):
+    epochs = SLOW_LEARNERS.get(preset, EPOCHS[kind])
     folder = out / kind / preset
     if not (folder / "config.json").exists():
         (file := out / f"{preset}.toml").write_text(LIKE.format(preset) + BY_HEART[kind])
@@ -46,18 +49,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenes", type=Path, help="what `domact-train simulate --dcase` wrote")
     parser.add_argument("out", type=Path, help="run again, it goes on in this folder")
-    parser.add_argument("--epochs", type=int, default=25)
-    parser.add_argument("--cluster-epochs", type=int, default=300)
     args = parser.parse_args()
     if not (clips := args.out / "clips").exists():
         linked(clips, [(Path(c.file), c.activity) for c in read_clips(args.scenes)[:CLIPS]])
     for preset in (row.preset for row in CLUSTERINGS if row.preset != HGTR):
-        folder = train("clusters", preset, clips, args.out, args.cluster_epochs)
+        folder = train("clusters", preset, clips, args.out)
         print(f"{preset}: rebuilds all but {unexplained(folder, clips):.1%}", flush=True)
     for preset in (row.preset for row in CLASSIFIERS):
-        folder = train(
-            "classifier", preset, clips, args.out, args.epochs * (8 if preset == BASELINE else 1)
-        )
+        folder = train("classifier", preset, clips, args.out)
         scores = json.loads(output_of(BIN / "domact-train", "evaluate", folder, clips, "--json"))
         print(f"{preset}: {np.trace(scores['confusion'])} of {CLIPS} right", flush=True)
         if preset == BASELINE:  # a board does not compute its features

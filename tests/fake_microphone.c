@@ -33,7 +33,8 @@ static int marked(const char *path, const char *condition) {
 
 static int set_timer(snd_pcm_ioplug_t *io, long interval_ns) {
     struct timespec interval = {interval_ns / 1000000000, interval_ns % 1000000000};
-    struct itimerspec timer = {interval, interval};
+    long first_ns = interval_ns ? interval_ns + interval_ns / 100 : 0; /* never a frame early */
+    struct itimerspec timer = {interval, {first_ns / 1000000000, first_ns % 1000000000}};
     return timerfd_settime(io->poll_fd, 0, &timer, NULL);
 }
 

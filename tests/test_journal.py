@@ -56,7 +56,7 @@ def test_a_day_is_small_and_leads_to_clusters_and_a_report(home, tmp_path):
     assert (home / "home.sqlite").stat().st_size < 5e6
     with days.home.store.db:  # left to itself, it would tell the few windows apart
         days.home.store.set_note("cluster_count", 4)
-    switchboard = Switchboard(days.desk, dict)
+    switchboard = Switchboard(days.desk, dict, wake=lambda: None)
     with serve(home, switchboard.take_request):
         (result,) = wait_until(lambda: switchboard.work(None))
         switchboard.close()

@@ -55,6 +55,20 @@ def test_an_overrun_is_counted_and_hearing_goes_on(quick_house):
     assert not quick_house.heard.events("activity_ended")
 
 
+def test_an_overrun_that_portaudio_does_not_flag_is_counted(microphone, mosquitto, daemon):
+    """At 48 kHz a block spans three of the device's periods, and only the last can carry a flag."""
+    device = microphone(demo_sound("working"), rate=48_000, speed=1)
+    house = House(device, mosquitto, daemon)
+    (capture,) = children(house.process)
+    time.sleep(1.1)
+    for count in (1, 2, 3):
+        os.kill(capture, signal.SIGSTOP)
+        device.marker("overrun").touch()
+        time.sleep(0.6)
+        os.kill(capture, signal.SIGCONT)
+        wait_until(lambda least=count: house.heard.latest("health", "dropped_s") >= least)
+
+
 def test_capture_never_waits_for_a_slow_daemon(microphone, mosquitto, daemon):
     house = House(microphone(demo_sound("working"), speed=40), mosquitto, daemon)
     house.wait_windows(1)

@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from domact_edge.audio.sources import TICK_S, Dropped, Fault, Heard, Level, News, Opened, Source
+from domact_edge.audio.sources import Dropped, Fault, Heard, Level, News, Opened, Source
 from domact_edge.clock import iso_time
 from domact_edge.control.switchboard import Switchboard
 from domact_edge.events.loose_ends import LooseEnds
@@ -15,6 +15,7 @@ from domact_edge.events.tracker import Event, Tracker
 from domact_edge.listener import Listener
 from domact_edge.supervisor import Supervisor
 
+BUSY_PAUSE_S = 0.05
 NO_SIGNAL = "every channel is silent; check the array's firmware, mute switch and capture volume"
 MOVED = "sounds no longer come from where they were taught; going by sound alone until they do"
 
@@ -58,6 +59,7 @@ class Daemon:
     def stop(self) -> None:
         """Safe in a signal handler."""
         self._stopping = True
+        self._source.wake()
 
     def run(self) -> None:
         self._source.muted = self._desk.muted
@@ -67,7 +69,7 @@ class Daemon:
                 self._step(news)
                 # A replay does not outrun discovery, so that it goes as a live day would.
                 while self._switchboard.busy and not self._source.live and not self._stopping:
-                    time.sleep(TICK_S / 10)
+                    time.sleep(BUSY_PAUSE_S)
                     self._step(None)
                 if self._stopping:
                     break
@@ -106,8 +108,9 @@ class Daemon:
             case Fault(reason):
                 self._lose_hearing("fault", reason)
         results = self._switchboard.work(self._tracker.cluster)
-        self._follow_the_desk()
-        self._publish_changes()
+        if results or not isinstance(news, Level):  # the commonest news changes nothing
+            self._follow_the_desk()
+            self._publish_changes()
         for result in results:
             self._publisher.publish("result", result)
         if self._publisher.delivered:

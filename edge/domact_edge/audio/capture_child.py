@@ -20,8 +20,9 @@ from domact_edge.errors import DomactError
 
 HEADER = struct.Struct("<cI")
 OPENED, AUDIO, GAP, BUSY, FAILED = b"O", b"A", b"G", b"B", b"F"
-BLOCK_S = 0.5
-BACKLOG_BLOCKS = 60  # if the daemon falls further behind, sound is dropped
+BLOCK_S = 1.0  # each block wakes three threads, which costs more than moving its samples
+LONGEST_SKIP_S = 0.25  # between the times that two blocks claim
+BACKLOG_BLOCKS = 30  # if the daemon falls further behind, sound is dropped
 SILENT_LIMIT_S = 10  # an orphan on a stalled device must not hold it for ever
 RATES_HZ = (SAMPLE_RATE_HZ, 48_000, 44_100, 32_000, 22_050, 96_000, 192_000, 8_000)
 ANY_LAYOUT_CHANNELS = 2  # for plug and sound-server devices, which claim any number
@@ -90,13 +91,16 @@ def open_stream(name: str, profile_channels: int, callback: Any) -> tuple[Any, d
 
 def capture(name: str, profile_channels: int) -> None:
     blocks: queue.Queue[tuple[bytes, int]] = queue.Queue(BACKLOG_BLOCKS)
-    lost_frames = 0
+    lost_frames, due_s = 0, float("inf")
 
-    def on_block(block: bytes, frames: int, _times: object, overflowed: int) -> tuple[None, int]:
-        nonlocal lost_frames
+    def on_block(block: bytes, frames: int, times: Any, overflowed: int) -> tuple[None, int]:
+        nonlocal lost_frames, due_s
+        # Where a card's period is shorter than a block, PortAudio drops most overflow flags.
+        skipped = times["input_buffer_adc_time"] > due_s + LONGEST_SKIP_S
+        due_s = times["input_buffer_adc_time"] + BLOCK_S
         try:
             # PortAudio does not say how much an overflow lost, so it counts as this one block.
-            if overflowed:
+            if overflowed or skipped:
                 lost_frames += frames
             else:
                 blocks.put_nowait((block, lost_frames))

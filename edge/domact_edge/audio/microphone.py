@@ -7,7 +7,6 @@ import os
 import select
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -40,17 +39,21 @@ class Microphone:
         self.device, self._profile, self._hop_s = device, profile, hop_s
         self.card_id = self._described = ""
         self._patient = patient
+        self._alarm = os.eventfd(0)
+
+    def wake(self) -> None:
+        os.eventfd_write(self._alarm, 1)
 
     def __iter__(self) -> Iterator[News]:
         failures, channels = 0, self._profile.channels if self._profile else 0
         while True:
             while self.muted:
                 self._patient = True
-                time.sleep(TICK_S)
+                self._wait()
                 yield None
             try:
                 with _capture_process(self.device, str(channels)) as pipe:
-                    for news in self._listen(pipe):
+                    for news in self._listen(pipe, doubting=failures > 0):
                         if isinstance(news, Heard):
                             failures = 0
                         yield news
@@ -65,43 +68,56 @@ class Microphone:
             retry_at = self.clock.now_s() + RETRY_S[min(failures, len(RETRY_S) - 1)]
             failures += 1
             while self.clock.now_s() < retry_at:
-                time.sleep(TICK_S)
+                self._wait()
                 yield None
 
-    def _listen(self, pipe: int) -> Iterator[News]:
+    def _wait(self, *pipes: int) -> list[int]:
+        """For a tick at most."""
+        ready = select.select([self._alarm, *pipes], [], [], TICK_S)[0]
+        if self._alarm in ready:
+            os.eventfd_read(self._alarm)
+        return ready
+
+    def _listen(self, pipe: int, doubting: bool) -> Iterator[News]:
         for frame in self._frames(pipe):
             if frame is None:
                 yield None
                 continue
             kind, content = frame
             if kind in (child.BUSY, child.FAILED):
-                raise (child.DeviceBusy if kind == child.BUSY else DomactError)(content.decode())
+                raise (child.DeviceBusy if kind == child.BUSY else DomactError)(
+                    str(content, "utf-8")
+                )
             if kind == child.OPENED:
-                opened = json.loads(content)
+                opened = json.loads(bytes(content))
                 rate_hz, channels = opened["rate_hz"], opened["channels"]
                 profile = self._adopt(**opened)
                 microphones = profile.microphones if profile else list(range(channels))
                 windower = Windower(rate_hz, len(microphones), self._hop_s)
-                announced = False
+                if not doubting:
+                    yield Opened(len(microphones))
             elif kind == child.GAP:
                 windower = Windower(rate_hz, len(microphones), self._hop_s)
                 yield Dropped(int(content) / rate_hz)
             else:
-                if not announced:  # a stalled device opens, too
-                    announced = True
+                if doubting:  # a stalled device opens, too
+                    doubting = False
                     yield Opened(len(microphones))
-                block = np.frombuffer(content, np.float32).reshape(-1, channels)[:, microphones]
+                block = np.frombuffer(content, np.float32).reshape(-1, channels)
+                block = block.T[microphones].T  # each channel in one piece, as a window has it
                 yield from (Heard(window.samples, profile) for window in windower.push(block))
                 yield Level(block)
 
-    def _frames(self, pipe: int) -> Iterator[tuple[bytes, bytes] | None]:
-        pending = bytearray()
+    def _frames(self, pipe: int) -> Iterator[tuple[bytes, memoryview] | None]:
+        pending = b""
         deadline = self.clock.now_s() + OPENING_LIMIT_S
         while True:
-            if not select.select([pipe], [], [], TICK_S + child.BLOCK_S / 4)[0]:
-                if self.clock.now_s() > deadline:
-                    raise DomactError(f"no sound arrives from {self.device}; check its cable")
+            ready = self._wait(pipe)
+            if pipe not in ready and self.clock.now_s() > deadline:
+                raise DomactError(f"no sound arrives from {self.device}; check its cable")
+            if ready != [pipe]:
                 yield None
+            if pipe not in ready:
                 continue
             if not (read := os.read(pipe, PIPE_BYTES)):
                 raise DomactError(f"PortAudio gave up on {self.device}; try it with arecord")
@@ -110,8 +126,8 @@ class Microphone:
                 kind, length = child.HEADER.unpack_from(pending)
                 if len(pending) < (end := child.HEADER.size + length):
                     break
-                yield kind, bytes(pending[child.HEADER.size : end])
-                del pending[:end]
+                yield kind, memoryview(pending)[child.HEADER.size : end]
+                pending = pending[end:]
             deadline = self.clock.now_s() + STALL_LIMIT_S
 
     def _adopt(self, device: str, card_id: str, rate_hz: int, channels: int) -> ArrayProfile | None:

@@ -13,7 +13,7 @@ from domact_edge.audio.windows import Window
 from domact_edge.clock import Clock, ReplayClock
 from domact_edge.ndarrays import Floats
 
-TICK_S = 0.5
+TICK_S = 1.25  # over a block of live sound, so that no tick falls between two
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Fault:
 @dataclass(frozen=True)
 class Level:
     block: Floats
-    """The last fraction of a second: (frames, microphones). It is measured only if someone asks."""
+    """The last second: (frames, microphones). It is measured only if someone asks."""
 
     def by_channel_dbfs(self) -> list[float]:
         return [round(10 * math.log10(each + 1e-14), 1) for each in self.block.var(axis=0).tolist()]
@@ -61,6 +61,9 @@ class Source(Protocol):
 
     def __iter__(self) -> Iterator[News]: ...
 
+    def wake(self) -> None:
+        """Have the next tick come now. Safe on any thread, and in a signal handler."""
+
 
 class Replay:
     """Windows at full speed, on a clock that counts their samples."""
@@ -70,31 +73,35 @@ class Replay:
     ) -> None:
         self._windows, self._profile = windows, profile
         self.clock, self.live, self.muted = clock, False, False
+        self._read: queue.SimpleQueue[Window | Exception | None] = queue.SimpleQueue()
+        self._room = threading.Semaphore()
 
     def __iter__(self) -> Iterator[News]:
         # Reading a pipe can block for ever, so a thread does it and the loop keeps ticking.
-        read: queue.Queue[Window | Exception | None] = queue.Queue(1)
-        threading.Thread(target=self._read_into, args=[read], daemon=True).start()
+        threading.Thread(target=self._keep_reading, daemon=True).start()
         while True:
             try:
-                window = read.get(timeout=TICK_S)
+                window = self._read.get(timeout=TICK_S)
             except queue.Empty:
-                yield None
-                continue
-            if window is None:
+                window = None
+            if isinstance(window, StopIteration):
                 return
             if isinstance(window, Exception):
                 raise window
-            self.clock.elapsed_s = window.start_s + WINDOW_S
-            yield None if self.muted else heard_in(window, self._profile)
+            if window is not None:
+                self._room.release()
+                self.clock.elapsed_s = window.start_s + WINDOW_S
+            yield None if window is None or self.muted else heard_in(window, self._profile)
 
-    def _read_into(self, read: "queue.Queue[Window | Exception | None]") -> None:
+    def wake(self) -> None:
+        self._read.put(None)
+
+    def _keep_reading(self) -> None:
         try:
-            for window in self._windows:
-                read.put(window)
-            read.put(None)
+            while self._room.acquire():
+                self._read.put(next(self._windows))
         except Exception as error:
-            read.put(error)
+            self._read.put(error)
 
 
 def heard_in(window: Window, profile: ArrayProfile | None) -> Heard:

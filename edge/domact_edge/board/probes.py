@@ -14,7 +14,7 @@ from domact_edge.events.broker import Broker
 from domact_edge.events.connection import Connection
 from domact_edge.events.messages import Message
 
-LISTENED_BLOCKS = 3
+LISTENED_BLOCKS = 2
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,6 @@ def run(
     --demo and --input publish only if --mqtt is on the command line, and use a home only if
     --state-dir is.
     """
-    from domact_edge.audio.demo import demo_windows
     from domact_edge.audio.files import read_windows
     from domact_edge.audio.microphone import Microphone
     from domact_edge.audio.profiles import load_profile
@@ -65,6 +64,8 @@ def run(
     supervisor = Supervisor()
     source: Source = Microphone(device, profile, hop, patient=supervisor.present)
     if replaying:
+        from domact_edge.audio.demo import demo_windows
+
         windows = read_windows(recording, hop) if recording else demo_windows(hop)
         source = Replay(windows, profile, ReplayClock((start or datetime.now()).timestamp()))
 

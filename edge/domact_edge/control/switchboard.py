@@ -13,20 +13,17 @@ from domact_edge.control.remote import TeachingForm, to_request
 from domact_edge.errors import DomactError
 
 WAITING_COMMANDS = 100
-READS = {
-    "snapshot",
-    "sync",
-    "lessons",
-    "clusters",
-    "model",
-}  # they change nothing, so have no result
+# These change nothing, so have no result.
+READS = {"snapshot", "sync", "lessons", "clusters", "model"}
 
 log = logging.getLogger(__name__)
 
 
 class Switchboard:
-    def __init__(self, desk: LiveDesk, snapshot: Callable[[], dict[str, Any]]) -> None:
-        self.desk, self._snapshot = desk, snapshot
+    def __init__(
+        self, desk: LiveDesk, snapshot: Callable[[], dict[str, Any]], wake: Callable[[], None]
+    ) -> None:
+        self.desk, self._snapshot, self._wake = desk, snapshot, wake
         self._discoverer = Discoverer(desk)
         self._waiting: queue.SimpleQueue[Request | tuple[str, bytes]] = queue.SimpleQueue()
         self._form = TeachingForm()
@@ -38,10 +35,12 @@ class Switchboard:
 
     def take_request(self, request: Request) -> None:
         self._waiting.put(request)
+        self._wake()
 
     def take_command(self, command: str, payload: bytes) -> None:
         if self._waiting.qsize() < WAITING_COMMANDS:
             self._waiting.put((command, payload))
+            self._wake()
 
     def work(self, cluster: int | None) -> list[Reply]:
         """Answer what waits, and return the results to publish. `cluster` is the one heard now."""

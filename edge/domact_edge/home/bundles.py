@@ -69,7 +69,7 @@ def keep_copy(store: Store, own: Bundle | None, bundle: Bundle, chosen: bool) ->
     before = noted_copy(store)
     digest = checksum(json.dumps(asdict(bundle.manifest)).encode())
     copy = Copy(f"{COPIES}-{digest[:12]}", chosen)
-    if bundle.folder.resolve() != (store.folder / copy.folder).resolve():
+    if not _is_whole(store.folder / copy.folder):  # else it may be in use, and a kill would tear it
         write_copy(store.folder / copy.folder, bundle)
     with store.db:
         if own and own.manifest.features != bundle.manifest.features:
@@ -96,6 +96,14 @@ def write_copy(folder: Path, bundle: Bundle) -> None:
             file.flush()
             os.fchmod(file.fileno(), 0o660)
             os.fsync(file.fileno())
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        Bundle(folder).verify()
+    except DomactError:
+        return False
+    return True
 
 
 def _same(own: Bundle | None, offered: Bundle) -> bool:
