@@ -5,9 +5,9 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
-from rig import FakeMicrophone, Mosquitto, build_alsa_plugin, children, wait_until
+from rig import FakeMicrophone, Mosquitto, build_alsa_plugin, children, piano, wait_until
 
-__all__ = ["FakeMicrophone", "Mosquitto", "build_alsa_plugin", "wait_until"]
+__all__ = ["FakeMicrophone", "Mosquitto", "build_alsa_plugin", "piano", "wait_until"]
 
 
 def with_children(process):

@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import shutil
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from domact_edge.audio.profiles import FIRMWARE_CONFIG
@@ -79,6 +79,8 @@ def uninstall(root: Root, config: ServiceConfig, purge: bool, tell_broker: bool)
         *ours,
     ):
         (root / file).unlink(missing_ok=True)
+    with suppress(OSError):  # it stays if the user has put something in it
+        (root / ELSEWHERE.parent).rmdir()
     if not root.staged:
         systemctl("daemon-reload")
     if purge:
