@@ -8,7 +8,16 @@ import soxr
 from commands import HELD_OUT
 from domact_edge.audio.windows import loop
 from domact_training.data.datasets import read_clips
-from rig import assert_one_line_error, demo_sound, edge, json_lines, wait_until, write
+from rig import (
+    assert_one_line_error,
+    demo_sound,
+    edge,
+    json_lines,
+    payloads,
+    succeed,
+    wait_until,
+    write,
+)
 
 SOUNDS = {
     "working": "keyboard_typing",
@@ -62,6 +71,17 @@ def test_activities_and_clusters_reach_a_subscriber(
     late = mosquitto.subscribe()
     wait_until(lambda: late.on("status") and late.on("state") and late.on("health"))
     assert not late.on("event") and not late.on("window")
+
+
+def test_the_tv_starts_no_hands_on_activity(data, tmp_path):
+    scenes = tmp_path / "scenes"
+    options = "--folds", 4, "--plain", "--scenes", 180, "--microphones", 1, "--workers", 1
+    succeed("domact-train", "simulate", data / "sounds", "--out", scenes, *options)
+    shows = [soundfile.read(c.file)[0] for c in read_clips(scenes) if c.activity == "watching_tv"]
+    evening = write(tmp_path / "evening.wav", np.concatenate(shows))
+    events = payloads(json_lines("run", "--input", evening, "--model", HELD_OUT), "event")
+    started = {event["activity"] for event in events if event["event_type"] == "activity_started"}
+    assert len(shows) >= 15 and started - {"social_activity"} == {"watching_tv"}
 
 
 @pytest.mark.parametrize(("rate", "bits", "channels"), [(48_000, 32, 8), (44_100, 16, 1)])

@@ -17,12 +17,23 @@ def replay(tmp_path):
     return "run", "--input", write(tmp_path / "typing.wav", demo_sound("working"))
 
 
-def test_events_wait_for_the_broker_and_arrive_in_order(mosquitto):
-    # Each run of the broker remembers the subscriber, so nothing depends on who connects first.
+@pytest.fixture
+def restart_and_read(mosquitto):
+    """Each run of the broker remembers the subscriber, so nothing depends on who connects first."""
     settings = f"allow_anonymous true\n{mosquitto.persistence}"
     reader = [*mosquitto.lasting_reader, "-t", "domact/a/event", "-W", "60"]
     mosquitto.start(settings)
     subprocess.run([*reader, "-E"], check=True)
+
+    def events(count):
+        mosquitto.start(settings)
+        lines = subprocess.check_output([*reader, "-C", str(count)], text=True).splitlines()
+        return [json.loads(line) for line in lines]
+
+    return events
+
+
+def test_events_wait_for_the_broker_and_arrive_in_order(mosquitto, restart_and_read):
     outlet = MqttOutlet(parse_broker(mosquitto.url), "domact/a/")
     outlet.connect_now()
     mosquitto.stop()
@@ -31,14 +42,21 @@ def test_events_wait_for_the_broker_and_arrive_in_order(mosquitto):
     for number in range(50):
         outlet.publish(Message("domact/a/event", {"id": number, "age_s": 0}))
         outlet.publish(Message("domact/a/state", {"latest": number}, retained=True))
-    mosquitto.start(settings)
-    lines = subprocess.check_output([*reader, "-C", "50"], text=True).splitlines()
-
-    events = [json.loads(line) for line in lines]
+    events = restart_and_read(50)
     assert [event["id"] for event in events] == list(range(50))
     assert all(event["age_s"] > 0 for event in events)
     heard = mosquitto.subscribe()
     assert wait_until(lambda: heard.on("state")) == [{"latest": 49}]
+    outlet.close()
+
+
+def test_in_a_long_outage_the_oldest_events_go(mosquitto, restart_and_read, monkeypatch):
+    monkeypatch.setattr("domact_edge.events.mqtt.WAITING_EVENTS", 5)
+    mosquitto.stop()
+    outlet = MqttOutlet(parse_broker(mosquitto.url), "domact/a/")
+    for number in range(50):
+        outlet.publish(Message("domact/a/event", {"id": number, "age_s": 0}))
+    assert [event["id"] for event in restart_and_read(5)] == list(range(45, 50))
     outlet.close()
 
 

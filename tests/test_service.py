@@ -38,6 +38,9 @@ def test_systemd_hears_that_it_is_ready_alive_and_refused(microphone, mosquitto,
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
         manager.bind(f"\0{tmp_path}"[:100])
         manager.settimeout(30)
+        # As a service has it: no login, home folder or desktop sound server.
+        kept = "ALSA_CONFIG_PATH", "DOMACT_CONFIG", "DOMACT_STATE_DIR", "PATH"
+        device.environment = {name: device.environment[name] for name in kept}
         device.environment |= {"NOTIFY_SOCKET": f"@{tmp_path}"[:100], "WATCHDOG_USEC": "2000000"}
         process = daemon(device, "--mqtt", mosquitto.url, "--mqtt-user", "ears")
 
@@ -85,7 +88,7 @@ def test_it_connects_only_to_its_broker_and_writes_only_in_its_home(
     heard, device = mosquitto.start().subscribe(), microphone(demo_sound("working"))
     # An installed package is compiled already, and the service cannot write beside it.
     device.environment["PYTHONDONTWRITEBYTECODE"] = "1"
-    del device.environment["ORT_DISABLE_TELEMETRY"]
+    device.environment.pop("ORT_DISABLE_TELEMETRY", None)
     strace = [
         "strace",
         "-f",
