@@ -98,7 +98,8 @@ def write_bundle(
     scores = {f"{file.name} agreement": file.check.agreement for file in files}
     for file in files:
         if file.check.float_f1 is not None and file.check.int8_f1 is not None:
-            scores |= {"float F1": file.check.float_f1, f"{file.name} F1": file.check.int8_f1}
+            # Not the F1 itself: the model may have trained on these windows.
+            scores[f"{file.name} F1 change"] = round(file.check.int8_f1 - file.check.float_f1, 1)
     all_credits = dict.fromkeys([credits, classifier.credits, clusters.credits])
     manifest = Manifest(
         name=out.resolve().name,

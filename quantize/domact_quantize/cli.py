@@ -98,7 +98,8 @@ def _report(files: list["BundleFile"]) -> None:
         ]
         for file in files
     ]
-    print(table(["file", "MB", "same as float", "float F1", "INT8 F1"], rows), end="\n\n")
+    print(table(["file", "MB", "same as float", "float F1", "INT8 F1"], rows))
+    print("If the model trained on this data, only the difference in F1 means anything.\n")
     for file in files:
         print(f"in float in {file.name}: {', '.join(file.exported.float_operators)}")
 
