@@ -17,6 +17,7 @@ import numpy as np
 import soundfile
 
 from commands import EDGE, HELD_OUT, apart_from_the_users_own, edge
+from domact_edge.control.channel import ask_daemon
 from real_parts import Mosquitto, proc_figure, wait_until, wav_header
 from sins_days import read_days, windows_of
 
@@ -93,14 +94,14 @@ def main():
         edge("teach", args.homes / "home-1/teach", *home)
         # A pipe, since lines written to a file would count as the daemon's writes.
         with Path(folder, "printed").open("w") as printed:
-            keep_events = ["grep", "-F", '/event"']
+            keep_events = ["grep", '^{"topic": "[^"]*/event"']
             keeper = subprocess.Popen(keep_events, stdin=subprocess.PIPE, stdout=printed)
         run = [EDGE, "run", "--input", "-", "--json", "--mqtt", broker.url, *home]
         process = subprocess.Popen(run, stdin=subprocess.PIPE, stdout=keeper.stdin, env=environment)
         try:
             memory, written = replay(process, broker, settings, pool, activities, args.days)
-            back = broker.subscribe()
-            wait_until(lambda: "online" in back.on("status") and back.on("state")[1:])
+            asked = Path(folder, "home"), {"op": "snapshot"}
+            wait_until(lambda: not ask_daemon(*asked)["broker_problem"])
             process.communicate()
             keeper.communicate()
             lines = subprocess.run([*reader, "-W", "5"], capture_output=True).stdout.splitlines()
