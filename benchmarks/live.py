@@ -48,8 +48,8 @@ def start_s(start, heard):
     return seconds
 
 
-def pss_mb(process):
-    return sum(proc_figure(pid, "smaps_rollup", "Pss") for pid in with_children(process)) / 1024
+def memory_mb(process, kind):
+    return sum(proc_figure(pid, "smaps_rollup", kind) for pid in with_children(process)) / 1024
 
 
 def main():
@@ -84,6 +84,12 @@ def main():
         starts = [start_s(domact, heard) for _ in range(STARTS)]
         print(f"start to listening: {np.median(starts):.2f} s", flush=True)
 
+        with domact() as alone:  # PSS divides shared libraries among their users
+            time.sleep(2 * WARM_UP_S)
+            pss, rss = (memory_mb(alone, kind) for kind in ("Pss", "Rss"))
+            alone.terminate()
+        print(f"memory: {pss:.0f} MB PSS, {rss:.0f} MB resident", flush=True)
+
         processes = {"YAMNet loop": yamnet(), "domact": domact()}
         for process in processes.values():
             stack.callback(process.communicate)
@@ -104,11 +110,6 @@ def main():
         for name, seconds in used.items():
             ratio = sum(seconds) / sum(used["YAMNet loop"])
             print(f"{name}: {' + '.join(f'{s:.2f}' for s in seconds)} s of CPU, {ratio:.2f}x")
-        # PSS divides shared libraries among their users, so the peer goes first.
-        processes["YAMNet loop"].terminate()
-        processes["YAMNet loop"].wait()
-        resident = [proc_figure(pid, "status", "VmRSS") // 1024 for pid in pids["domact"]]
-        print(f"domact: {pss_mb(processes['domact']):.0f} MB PSS; resident, by process: {resident}")
 
 
 if __name__ == "__main__":

@@ -41,7 +41,10 @@ def broker_is_up(number):
 
 
 def replay(process, broker, settings, pool, activities, days):
-    """Resident memory each hour, and what had been written at each midnight, in MB."""
+    """Memory each hour, and what was written each day, in MB.
+
+    Libraries' pages are left out of the memory: the kernel drops and reloads them as it likes.
+    """
     rng, memory, written, up = np.random.default_rng(0), [], [0], True
     process.stdin.write(wav_header(4))
     for number in range(days * DAY):
@@ -50,10 +53,10 @@ def replay(process, broker, settings, pool, activities, days):
         choices = pool[activities[number % len(activities)]]
         process.stdin.write(with_faults(choices[rng.integers(len(choices))], number, rng))
         if (number + 1) % HOUR == 0:
-            memory.append(proc_figure(process.pid, "status", "VmRSS") / 1024)
+            memory.append(proc_figure(process.pid, "status", "RssAnon") / 1024)
         if (number + 1) % DAY == 0:
             written.append(proc_figure(process.pid, "io", "write_bytes") / 1e6)
-            print(f"day {len(written) - 1}: {memory[-1]:.1f} MB resident", flush=True)
+            print(f"day {len(written) - 1}: {memory[-1]:.1f} MB", flush=True)
     if not up:
         broker.start(settings)
     return np.array(memory), np.diff(written)
@@ -117,7 +120,7 @@ def main():
     growth = np.ptp(memory[23:])
     print(f"{len(sent)} events; {lost} lost, {len(lines) - len(events)} twice, {loose} unmatched")
     print(f"in order: {list(events) == sent}")
-    print(f"after the first day: {memory[23:].min():.1f} to {memory[23:].max():.1f} MB resident")
+    print(f"after the first day: {memory[23:].min():.1f} to {memory[23:].max():.1f} MB")
     print(f"written each day, MB: {written.round(1)}; the home's database is {home_mb:.0f} MB")
     sys.exit(bool(lost or loose or growth > MOST_GROWTH_MB or written.max() > MOST_WRITTEN_MB))
 
