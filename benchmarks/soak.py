@@ -40,10 +40,12 @@ def broker_is_up(number):
     return number // DAY != BROKERLESS_DAY and number % (6 * HOUR) < 5.5 * HOUR
 
 
-def replay(process, broker, settings, pool, activities, days):
+def replay(process, keeper, broker, settings, pool, activities, days):
     """Memory each hour, and what was written each day, in MB.
 
     Libraries' pages are left out of the memory: the kernel drops and reloads them as it likes.
+    Writes are the bytes handed to the kernel, less stdout. Its own `write_bytes` counts a whole
+    folio of the cache, up to megabytes, for each changed page.
     """
     rng, memory, written, up = np.random.default_rng(0), [], [0], True
     process.stdin.write(wav_header(4))
@@ -55,8 +57,12 @@ def replay(process, broker, settings, pool, activities, days):
         if (number + 1) % HOUR == 0:
             memory.append(proc_figure(process.pid, "status", "RssAnon") / 1024)
         if (number + 1) % DAY == 0:
-            written.append(proc_figure(process.pid, "io", "write_bytes") / 1e6)
-            print(f"day {len(written) - 1}: {memory[-1]:.1f} MB", flush=True)
+            printed = int(Path(f"/proc/{keeper.pid}/io").read_text().split()[1])
+            written.append((proc_figure(process.pid, "io", "wchar") - printed) / 1e6)
+            print(
+                f"day {len(written) - 1}: {memory[-1]:.1f} MB, {written[-1]:.1f} MB written so far",
+                flush=True,
+            )
     if not up:
         broker.start(settings)
     return np.array(memory), np.diff(written)
@@ -102,7 +108,7 @@ def main():
         run = [EDGE, "run", "--input", "-", "--json", "--mqtt", broker.url, *home]
         process = subprocess.Popen(run, stdin=subprocess.PIPE, stdout=keeper.stdin, env=environment)
         try:
-            memory, written = replay(process, broker, settings, pool, activities, args.days)
+            memory, written = replay(process, keeper, broker, settings, pool, activities, args.days)
             asked = Path(folder, "home"), {"op": "snapshot"}
             wait_until(lambda: not ask_daemon(*asked)["broker_problem"])
             process.communicate()

@@ -26,7 +26,8 @@ from domact_edge.listener import Reading
 from domact_edge.models.bundle import Bundle
 
 SHORTEST_MINUTES, LONGEST_MINUTES = 0.25, 60  # of a lesson, a recording, and the recent past
-EXEMPLAR_EVERY_S = 60
+# Between exemplars. A named cluster needs its own soon; the others' would only wear the card.
+NAMED_EVERY_S, UNNAMED_EVERY_S = 60, 600
 JITTER_S = 1.0  # live windows do not arrive exactly a hop apart
 MUTE_LOST = "muted, since its saved mute switch is unreadable; run `domact-edge mute --off`"
 
@@ -116,11 +117,10 @@ class LiveDesk(Desk):
                 home.examples.add(entry.example.pack(), lesson=self.teaching.lesson)
             self.teaching.windows += 1
             home.relearn()
-        elif (
-            reading.typical and self._journal_days and now_s - self._exemplar_s >= EXEMPLAR_EVERY_S
-        ):
+        elif reading.typical and self._journal_days:
             cluster = next(each for each in home.clusters.active if each.id == reading.cluster)
-            if cluster.exemplars < MOST_EXEMPLARS:
+            apart_s = UNNAMED_EVERY_S if cluster.lesson is None else NAMED_EVERY_S
+            if cluster.exemplars < MOST_EXEMPLARS and now_s - self._exemplar_s >= apart_s:
                 self._exemplar_s = now_s
                 with self._store.db:
                     home.examples.add(

@@ -131,7 +131,9 @@ class Store:
 
     def set_note(self, key: str, value: Any) -> None:
         """As part of the caller's transaction."""
-        self.db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", [key, json.dumps(value)])
+        # Unlike a REPLACE, this leaves the index's page unwritten.
+        upsert = "INSERT INTO notes VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET value = ?2"
+        self.db.execute(upsert, [key, json.dumps(value)])
 
     def close(self) -> None:
         self.db.close()
@@ -157,6 +159,7 @@ def _prepared(db: sqlite3.Connection, folder: Path | None = None) -> sqlite3.Con
     if version == 0:
         db.executescript(SCHEMA)
     db.execute("PRAGMA foreign_keys = ON")
+    db.execute("PRAGMA cache_size = -256")  # kB; the kernel caches the file anyway
     db.execute("PRAGMA secure_delete = ON")  # what is deleted is overwritten
     db.execute("PRAGMA temp_store = MEMORY")  # nothing of a home goes outside its folder
     return db
