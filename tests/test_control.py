@@ -23,8 +23,8 @@ def house(microphone, mosquitto, daemon):
 
 def test_live_lessons_and_recordings_outlive_a_kill_and_a_new_bundle(house, home, tmp_path):
     house.wait_windows(1)
-    json_lines("teach", "--activity", "Practice", "--minutes", 0.4, "--unoccupied")
-    json_lines("record", "--activity", "../piano", "--minutes", 0.4)
+    json_lines("teach", "--activity", "Practice", "--minutes", 0.6, "--unoccupied")
+    json_lines("record", "--activity", "../piano", "--minutes", 0.6)
     house.wait_for("health", "recording", True)
     finished = wait_until(
         lambda: [r for r in house.heard.on("result") if r["command"] == "finished"]

@@ -6,6 +6,8 @@ import pty
 import select
 import stat
 import subprocess
+import termios
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -102,12 +104,16 @@ def test_it_asks_and_asks_again(root, array, mosquitto):
     mosquitto.with_login(*LOGIN)
     terminal, its_end = pty.openpty()
     shown = ""
-    with subprocess.Popen(
-        [BIN / "domact-edge", "install", "--root", root, "--no-code"],
-        **dict.fromkeys(["stdin", "stdout", "stderr"], its_end),
-        env=array.environment,
-        start_new_session=True,
-    ) as process:
+    with (
+        subprocess.Popen(
+            [BIN / "domact-edge", "install", "--root", root, "--no-code"],
+            **dict.fromkeys(["stdin", "stdout", "stderr"], its_end),
+            env=array.environment,
+            start_new_session=True,
+        ) as process,
+        ExitStack() as on_failure,
+    ):
+        on_failure.callback(process.kill)
         for question, answer in [
             *[("MQTT broker", mosquitto.url), ("user name,", "ears"), ("Its password", "guess")],
             *[("MQTT broker", ""), ("user name,", ""), ("Its password", LOGIN[1])],
@@ -117,6 +123,8 @@ def test_it_asks_and_asks_again(root, array, mosquitto):
             while question not in shown[start:]:
                 assert select.select([terminal], [], [], 60)[0], shown
                 shown += os.read(terminal, 4096).decode()
+            if "password" in question:  # turning the echo off discards what was typed before
+                wait_until(lambda: not termios.tcgetattr(terminal)[3] & termios.ECHO)
             os.write(terminal, f"{answer}\n".encode())
         assert process.wait(60) == 0
     assert "refused the login" in shown and "guess" not in shown and LOGIN[1] not in shown

@@ -54,7 +54,9 @@ def run_service(
     # Discovery is for a broker; it would only clutter the JSON lines of a run without one.
     publisher = Publisher(prefix, outlets, device if settings.broker else None, home.store)
     switchboard = Switchboard(
-        LiveDesk(home, source.clock, settings.journal_days), publisher.snapshot, source.wake
+        LiveDesk(home, source.clock, settings.journal_days, settings.hop_s),
+        publisher.snapshot,
+        source.wake,
     )
     if settings.broker:
         mqtt = MqttOutlet(settings.broker, prefix, discovery and f"{discovery}/status")

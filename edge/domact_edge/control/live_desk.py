@@ -49,8 +49,11 @@ class Session:
 
 
 class LiveDesk(Desk):
-    def __init__(self, home: Home, clock: Clock, journal_days: float) -> None:
+    def __init__(
+        self, home: Home, clock: Clock, journal_days: float, hop_s: float = WINDOW_S
+    ) -> None:
         super().__init__(home)
+        self._overlapping = hop_s < WINDOW_S
         self._clock, self._journal_days = clock, journal_days
         self._age_offset_s = home.store.note("age_s", 0) - clock.now_s()
         self._recent: deque[Entry] = deque(maxlen=int(LONGEST_MINUTES * 60 / (WINDOW_S - JITTER_S)))
@@ -74,7 +77,7 @@ class LiveDesk(Desk):
     def keep(self, heard: Heard, reading: Reading) -> None:
         """Of windows that overlap, only every so many are kept."""
         now_s = self._clock.now_s()
-        if now_s - self._kept_s < WINDOW_S - JITTER_S:
+        if self._overlapping and now_s - self._kept_s < WINDOW_S - JITTER_S:
             return
         self._kept_s = now_s
         when = self.age_s(), self.epoch_s()
