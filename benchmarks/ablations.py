@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from commands import HELD_OUT
-from domact_edge.activities import ACTIVITIES
 from domact_edge.audio.files import read_windows
 from domact_edge.audio.sources import Heard
+from domact_edge.core.activities import ACTIVITIES
 from domact_edge.home import clustering
 from domact_edge.home.discovery import Sample, discover
 from domact_edge.home.home import Home

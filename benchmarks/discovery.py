@@ -11,7 +11,7 @@ import numpy as np
 
 from ablations import traces_of
 from commands import HELD_OUT, column, cost, edge, truth
-from domact_edge.activities import ACTIVITIES
+from domact_edge.core.activities import ACTIVITIES
 from domact_edge.home.home import Home
 from domact_edge.listener import Listener
 from domact_training import metrics

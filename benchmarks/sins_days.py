@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from domact_edge.activities import ACTIVITIES
+from domact_edge.core.activities import ACTIVITIES
 from domact_edge.events.smoothing import ROUTINE
 
 FITTED_DAYS = 3

@@ -16,8 +16,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from commands import HELD_OUT, edge
-from domact_edge.activities import ABSENCE, ACTIVITIES
 from domact_edge.audio.files import read_windows
+from domact_edge.core.activities import ABSENCE, ACTIVITIES
 from domact_training.data.datasets import read_clips
 from yamnet import Yamnet
 

@@ -11,7 +11,7 @@ import numpy as np
 import soundfile
 
 from commands import HELD_OUT, column, edge, linked, truth
-from domact_edge.activities import ACTIVITIES
+from domact_edge.core.activities import ACTIVITIES
 from domact_training.metrics import macro_f1
 
 

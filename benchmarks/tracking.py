@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from commands import HELD_OUT, edge, truth
-from domact_edge.activities import ABSENCE, ACTIVITIES
-from domact_edge.clock import ReplayClock
+from domact_edge.core.activities import ABSENCE, ACTIVITIES
+from domact_edge.core.clock import ReplayClock
 from domact_edge.events.tracker import Tracker
 from domact_edge.listener import Answer
 from sins_days import read_days, windows_of

@@ -7,7 +7,7 @@ from domact_edge.audio.channels import working_channels
 from domact_edge.audio.files import read_windows
 from domact_edge.audio.profiles import PROFILES, load_profile, profile_for_card
 from domact_edge.audio.windows import Windower
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from rig import demo_sound, write
 
 LISTED = [

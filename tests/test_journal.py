@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from domact_edge.audio.sources import Heard
-from domact_edge.clock import ReplayClock
 from domact_edge.control.channel import serve
 from domact_edge.control.live_desk import LiveDesk
 from domact_edge.control.switchboard import Switchboard
+from domact_edge.core.clock import ReplayClock
 from domact_edge.home.home import Home
 from domact_edge.listener import Listener
 from domact_edge.models.traces import Example, Trace

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_edge.events.broker import parse_broker
 from domact_edge.events.messages import Message
 from domact_edge.events.mqtt import MqttOutlet

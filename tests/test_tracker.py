@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from domact_edge.activities import ACTIVITIES
-from domact_edge.clock import ReplayClock
+from domact_edge.core.activities import ACTIVITIES
+from domact_edge.core.clock import ReplayClock
 from domact_edge.events.tracker import Tracker
 from domact_edge.listener import Answer
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from domact_edge.audio.profiles import ArrayProfile
+from domact_edge.core.names import fold_name
 from domact_edge.file_reader import FileReader
 from domact_edge.from_files import lessons_in
 from domact_edge.home.home import Home
 from domact_edge.home.lessons import spread
-from domact_edge.home.names import fold_name
 from domact_edge.listener import Listener
 from domact_edge.models.traces import Example
 

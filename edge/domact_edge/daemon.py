@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from domact_edge.audio.sources import Dropped, Fault, Heard, Level, News, Opened, Source
-from domact_edge.clock import iso_time
 from domact_edge.control.switchboard import Switchboard
+from domact_edge.core.clock import iso_time
 from domact_edge.events.loose_ends import LooseEnds
 from domact_edge.events.publisher import Publisher
 from domact_edge.events.tracker import Event, Tracker

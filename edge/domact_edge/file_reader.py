@@ -16,10 +16,10 @@ from domact_edge.audio.files import read_windows
 from domact_edge.audio.format import WINDOW_S
 from domact_edge.audio.profiles import ArrayProfile
 from domact_edge.audio.sources import heard_in
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
+from domact_edge.core.progress import progress
 from domact_edge.listener import Listener, Reading
 from domact_edge.models.analyser import Analysis
-from domact_edge.progress import progress
 
 FEWEST_FOR_A_POOL = 6
 AHEAD_A_CORE = 4

@@ -9,11 +9,11 @@ from typing import Generic, TypeVar
 from urllib.parse import unquote
 
 from domact_edge.audio.files import find_recordings
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
+from domact_edge.core.names import activity_name
 from domact_edge.file_reader import FileReader
 from domact_edge.home.discovery import SAMPLED_AN_ACTIVITY, Sample
 from domact_edge.home.lessons import MOST_ACTIVITIES, MOST_WINDOWS_A_LESSON
-from domact_edge.home.names import activity_name
 from domact_edge.models.traces import CompactExample
 
 EXEMPLARS_AN_ACTIVITY = 60

@@ -11,14 +11,14 @@ from torch import Tensor, nn
 
 from domact_edge.audio.demo import demo_windows
 from domact_edge.audio.format import WINDOW_S
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
+from domact_edge.core.ndarrays import Floats
 from domact_edge.features.cepstra import cepstral_image
 from domact_edge.features.config import FeatureConfig
 from domact_edge.features.extractor import FeatureExtractor
 from domact_edge.features.planes import Planes
 from domact_edge.models.bundle import CLASSIFIER, CLUSTERS, MANIFEST, Manifest, checksum
 from domact_edge.models.reference import as_recorded, reference_sound
-from domact_edge.ndarrays import Floats
 from domact_quantize.checking import Check, Limits
 from domact_quantize.exporting import Exported
 from domact_training.checkpoints import Checkpoint, Model

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from domact_edge.errors import DomactError
-from domact_edge.ndarrays import Integers
+from domact_edge.core.errors import DomactError
+from domact_edge.core.ndarrays import Integers
 from domact_training.metrics import macro_f1
 
 

@@ -9,7 +9,7 @@ import typer
 
 from domact_edge.cli.runner import new_app, run_app
 from domact_edge.cli.settings import a_number
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_training.cli import options
 
 if TYPE_CHECKING:

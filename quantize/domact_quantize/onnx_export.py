@@ -9,8 +9,8 @@ import torch
 from onnxruntime import quantization
 from torch import nn
 
+from domact_edge.core.ndarrays import Floats
 from domact_edge.models.runtimes.onnx import INPUT, OUTPUTS, SYMMETRIC, OnnxModel
-from domact_edge.ndarrays import Floats
 from domact_quantize.exporting import Exported, ends, quiet
 
 QUANTIZED = ["Conv", "Relu", "MaxPool"]

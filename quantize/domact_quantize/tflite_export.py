@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from domact_edge.core.ndarrays import Floats
 from domact_edge.models.runtimes.tflite import TfliteModel
-from domact_edge.ndarrays import Floats
 from domact_quantize.exporting import Exported, ends, quiet
 
 CONVERTER = "litert_torch"

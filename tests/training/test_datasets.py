@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_edge.features.config import MfccConfig
 from domact_training.data import feature_set
 from domact_training.data.clips import Clip

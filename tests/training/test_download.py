@@ -7,7 +7,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_training.data import dcase, download
 from domact_training.data.datasets import read_clips
 from rig import command

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import torch
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_training.checkpoints import load_checkpoint
 from domact_training.data.datasets import read_clips
 from domact_training.evaluation import evaluate

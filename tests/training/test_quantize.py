@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from domact_edge.activities import ACTIVITIES
 from domact_edge.audio.demo import SCENES
-from domact_edge.errors import DomactError
+from domact_edge.core.activities import ACTIVITIES
+from domact_edge.core.errors import DomactError
 from domact_quantize.checking import Check, Limits
 from domact_training.checkpoints import STARTER, load_checkpoint
 from rig import House, demo_sound, edge, json_lines, piano, succeed, wait_until, write

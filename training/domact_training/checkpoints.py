@@ -9,7 +9,7 @@ from typing import Any
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_edge.features.cepstra import image_shape
 from domact_edge.features.config import FeatureConfig
 from domact_edge.models.bundle import CLASSIFIER, CLUSTERS

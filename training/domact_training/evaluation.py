@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from domact_edge.errors import DomactError
-from domact_edge.home.names import fold_name
+from domact_edge.core.errors import DomactError
+from domact_edge.core.names import fold_name
+from domact_edge.core.ndarrays import Integers
 from domact_edge.models.bundle import CLASSIFIER, CLUSTERS, MANIFEST, Bundle
 from domact_edge.models.runtimes.interface import load_model, usable_runtimes
-from domact_edge.ndarrays import Integers
 from domact_training.data.clips import Clip
 from domact_training.data.feeds import CepstralFeed, Feed, PlaneFeed
 from domact_training.scores import ClassifierScores, ClusterScores

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_edge.models.bundle import CLASSIFIER
 from domact_training.checkpoints import Checkpoint, load_checkpoint
 from domact_training.models.classifier import Classifier

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import tomli
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_edge.features.config import FeatureConfig, MfccConfig, ScatteringConfig
 
 if TYPE_CHECKING:

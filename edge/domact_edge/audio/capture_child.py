@@ -16,7 +16,7 @@ from domact_edge.audio import devices
 from domact_edge.audio.format import MAX_CHANNELS, SAMPLE_RATE_HZ
 from domact_edge.audio.no_jack import forbid_new_folders
 from domact_edge.audio.profiles import profile_for_card
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 
 HEADER = struct.Struct("<cI")
 OPENED, AUDIO, GAP, BUSY, FAILED = b"O", b"A", b"G", b"B", b"F"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from domact_edge.ndarrays import Floats
+from domact_edge.core.ndarrays import Floats
 
 DEAD_POWER = 1e-14  # -140 dBFS: under the last bit of 24
 OUTLIER_DB = 15.0  # microphones of one array agree within a few decibels

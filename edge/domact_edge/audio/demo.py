@@ -6,7 +6,7 @@ import numpy as np
 
 from domact_edge.audio.format import SAMPLE_RATE_HZ, WINDOW_SAMPLES
 from domact_edge.audio.windows import Window, Windower
-from domact_edge.ndarrays import Doubles, Floats
+from domact_edge.core.ndarrays import Doubles, Floats
 
 WINDOWS_PER_SCENE = 5
 SECONDS = np.arange(WINDOW_SAMPLES) / SAMPLE_RATE_HZ

@@ -12,7 +12,7 @@ import soundfile
 from domact_edge.audio.format import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, WINDOW_S
 from domact_edge.audio.streamed_wav import to_its_end
 from domact_edge.audio.windows import SHORTEST_S, Window, Windower
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 
 STDIN = Path("-")
 AUDIO_SUFFIXES = {".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff"}

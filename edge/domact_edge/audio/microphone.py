@@ -16,8 +16,8 @@ from domact_edge.audio import capture_child as child
 from domact_edge.audio.profiles import ArrayProfile, profile_for_card
 from domact_edge.audio.sources import TICK_S, Dropped, Fault, Heard, Level, News, Opened
 from domact_edge.audio.windows import Windower
-from domact_edge.clock import LiveClock
-from domact_edge.errors import DomactError
+from domact_edge.core.clock import LiveClock
+from domact_edge.core.errors import DomactError
 
 OPENING_LIMIT_S = 15.0  # listing ALSA's devices is slow on a small board
 STALL_LIMIT_S = 3.0

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import tomli
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 
 FIRMWARE_CONFIG = Path(__file__).parents[1] / "firmware_config"
 PROFILES = FIRMWARE_CONFIG / "arrays"

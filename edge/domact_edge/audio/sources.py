@@ -10,8 +10,8 @@ from typing import Protocol
 from domact_edge.audio.format import WINDOW_S
 from domact_edge.audio.profiles import ArrayProfile
 from domact_edge.audio.windows import Window
-from domact_edge.clock import Clock, ReplayClock
-from domact_edge.ndarrays import Floats
+from domact_edge.core.clock import Clock, ReplayClock
+from domact_edge.core.ndarrays import Floats
 
 TICK_S = 1.25  # over a block of live sound, so that no tick falls between two
 

@@ -7,7 +7,7 @@ import numpy as np
 import soxr
 
 from domact_edge.audio.format import SAMPLE_RATE_HZ, WINDOW_S, WINDOW_SAMPLES
-from domact_edge.ndarrays import Floats
+from domact_edge.core.ndarrays import Floats
 
 SHORTEST_S = 0.25
 

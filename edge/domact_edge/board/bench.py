@@ -9,7 +9,7 @@ from typing import Any
 
 from domact_edge.audio.format import WINDOW_S
 from domact_edge.board import hardware, stopwatch
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_edge.models.bundle import Bundle
 from domact_edge.models.runtimes.interface import usable_runtimes
 from domact_edge.models.runtimes.race import winner

@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 from domact_edge.audio.profiles import FIRMWARE_CONFIG
 from domact_edge.board.layout import CODE, Root
 from domact_edge.board.systemd import run
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 
 SYSTEM_PYTHON = Path("/usr/bin/python3")  # one under /home would be hidden from the service
 GPU_RUNTIME = "gpu-runtime"

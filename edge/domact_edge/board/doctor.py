@@ -13,8 +13,8 @@ from domact_edge.audio.microphone import input_devices
 from domact_edge.audio.profiles import load_profile
 from domact_edge.board import hardware, probes, systemd
 from domact_edge.control.channel import ask_daemon
+from domact_edge.core.errors import DomactError
 from domact_edge.daemon import NO_SIGNAL
-from domact_edge.errors import DomactError
 from domact_edge.events.broker import Broker
 from domact_edge.home import rescue
 from domact_edge.home.folder import DATABASE, no_permission

@@ -10,7 +10,7 @@ from typing import Any
 import tomli
 
 from domact_edge.audio.profiles import FIRMWARE_CONFIG
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 
 BOARDS = FIRMWARE_CONFIG / "boards"
 THROTTLING = ("under-voltage", "frequency capped", "throttled", "soft temperature limit")

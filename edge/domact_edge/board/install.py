@@ -13,7 +13,7 @@ from domact_edge.board.code import install_code, shipped_file
 from domact_edge.board.layout import ACCOUNT, CODE, Root
 from domact_edge.board.service_config import ServiceConfig
 from domact_edge.board.systemd import SERVICE, UNIT, systemctl
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_edge.events.home_assistant import Device
 from domact_edge.events.messages import RETAINED, node_prefix
 from domact_edge.home import rescue

@@ -15,7 +15,7 @@ from domact_edge.board import probes, systemd
 from domact_edge.board.doctor import judge_hearing
 from domact_edge.board.service_config import ServiceConfig
 from domact_edge.cli.settings import LOCAL_BROKER
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_edge.events.broker import OFF, without_login
 
 USUAL_BROKER = "mqtt://homeassistant.local"

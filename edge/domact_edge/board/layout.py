@@ -6,7 +6,7 @@ from pathlib import Path
 
 from domact_edge.audio.profiles import USERS_PROFILES
 from domact_edge.board.systemd import UNIT
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 
 ACCOUNT = "domact"
 CODE = Path("/opt/domact")

@@ -9,7 +9,7 @@ from domact_edge.audio.format import WINDOW_S
 from domact_edge.audio.microphone import Microphone
 from domact_edge.audio.profiles import ArrayProfile
 from domact_edge.audio.sources import Fault, Level
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_edge.events.broker import Broker
 from domact_edge.events.connection import Connection
 from domact_edge.events.messages import Message

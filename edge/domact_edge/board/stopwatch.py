@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from domact_edge.audio.format import WINDOW_SAMPLES
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_edge.models.reference import matches, reference_sound
 
 Work = dict[str, Callable[[], object]]

@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 
 SERVICE = "domact.service"
 UNIT = Path("/etc/systemd/system") / SERVICE

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
+from domact_edge.core.ndarrays import Floats
 from domact_edge.models.runtimes.tflite import TfliteSession
-from domact_edge.ndarrays import Floats
 
 FRAME = 15_600
 

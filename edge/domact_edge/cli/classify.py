@@ -26,7 +26,7 @@ def classify(
 
     from domact_edge.audio.files import find_recordings
     from domact_edge.audio.profiles import load_profile
-    from domact_edge.clock import iso_time
+    from domact_edge.core.clock import iso_time
     from domact_edge.file_reader import FileReader
     from domact_edge.home.folder import default_folder
     from domact_edge.home.home import Home

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from domact_edge.cli import settings, talk
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 
 RootFolder = Annotated[
     Path, typer.Option("--root", help="Work on the system in this folder, and start nothing.")

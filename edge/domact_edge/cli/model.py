@@ -5,7 +5,7 @@ import typer
 
 from domact_edge.cli import settings, talk
 from domact_edge.control.client import Client
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 
 COLUMNS = {
     "activity": "{activity}",
@@ -47,10 +47,10 @@ def model(
 
     from domact_edge.audio.profiles import load_profile
     from domact_edge.comparison import compare, is_worse
+    from domact_edge.core.names import fold_name
     from domact_edge.home.bundles import write_copy
     from domact_edge.home.folder import OFFERED, RECORDINGS
     from domact_edge.home.home import Home
-    from domact_edge.home.names import fold_name
 
     offered, home = Home(None, bundle, False, runtime), client.read_home()
     if clips is None and any((client.folder / RECORDINGS).glob("*/*.wav")):

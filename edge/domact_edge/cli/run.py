@@ -48,7 +48,7 @@ def run(
     from domact_edge.audio.microphone import Microphone
     from domact_edge.audio.profiles import load_profile
     from domact_edge.audio.sources import Replay, Source
-    from domact_edge.clock import ReplayClock
+    from domact_edge.core.clock import ReplayClock
     from domact_edge.events.broker import parse_broker
     from domact_edge.home.folder import default_folder
     from domact_edge.home.home import Home

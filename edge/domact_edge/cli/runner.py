@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import typer
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 
 USAGE_EXIT = 2
 

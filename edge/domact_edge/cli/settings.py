@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 
 SYSTEM_CONFIG = Path("/etc/domact/config.toml")
 CONFIG_FILE = "config_file"

@@ -6,7 +6,7 @@ import typer
 
 from domact_edge.cli import settings, talk
 from domact_edge.control.client import Client
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 
 COLUMNS = {
     "lesson": "{id}",

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_edge.home.folder import SOCKET, no_permission
 
 LONGEST_REQUEST_BYTES = 128 << 20

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from domact_edge.control.channel import ask_daemon
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_edge.home.folder import DATABASE, default_folder, no_permission
 
 if TYPE_CHECKING:

@@ -8,13 +8,13 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
+from domact_edge.core.names import fold_name
 from domact_edge.home import bundles, rescue
 from domact_edge.home.bundles import CURRENT, PREVIOUS
 from domact_edge.home.clusters import MOST_EXEMPLARS, Found, Profile
 from domact_edge.home.folder import OFFERED, RECORDINGS, UNREADABLE
 from domact_edge.home.home import Home
-from domact_edge.home.names import fold_name
 from domact_edge.models.bundle import Bundle
 
 Reply = dict[str, Any]

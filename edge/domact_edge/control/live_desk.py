@@ -14,14 +14,14 @@ import soundfile
 
 from domact_edge.audio.format import SAMPLE_RATE_HZ, WINDOW_S
 from domact_edge.audio.sources import Heard
-from domact_edge.clock import Clock
 from domact_edge.control.desk import Desk, Reply, counted, learned
-from domact_edge.errors import DomactError
+from domact_edge.core.clock import Clock
+from domact_edge.core.errors import DomactError
+from domact_edge.core.names import activity_name, folder_name
 from domact_edge.home.clusters import MOST_EXEMPLARS
 from domact_edge.home.folder import RECORDINGS, UNREADABLE
 from domact_edge.home.home import Home
 from domact_edge.home.journal import WRITE_EVERY_S, Entry
-from domact_edge.home.names import activity_name, folder_name
 from domact_edge.listener import Reading
 from domact_edge.models.bundle import Bundle
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from domact_edge.audio.format import WINDOW_S
 from domact_edge.control.live_desk import LiveDesk
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_edge.home.journal import DAY_S
 
 NIGHT_HOUR = 3

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from domact_edge.control.live_desk import LONGEST_MINUTES, SHORTEST_MINUTES
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
+from domact_edge.core.names import activity_name
 from domact_edge.home.clustering import MOST_ASKED
-from domact_edge.home.names import activity_name
 
 LONGEST_PAYLOAD_BYTES = 1_024
 SWITCH = {"on": True, "true": True, "1": True, "off": False, "false": False, "0": False}

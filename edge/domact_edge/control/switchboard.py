@@ -10,7 +10,7 @@ from domact_edge.control.desk import Reply
 from domact_edge.control.live_desk import LiveDesk
 from domact_edge.control.nightly import Discoverer
 from domact_edge.control.remote import TeachingForm, to_request
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 
 WAITING_COMMANDS = 100
 # These change nothing, so have no result.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 
 OFF = "off"
 WITH_LOGIN = re.compile(r"(\w+://)?([^:/]*)(?::(?!//)(.*))?@([^@]*)", re.DOTALL)

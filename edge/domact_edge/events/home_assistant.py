@@ -7,7 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 from domact_edge.control.live_desk import LONGEST_MINUTES, SHORTEST_MINUTES
-from domact_edge.home.names import LONGEST
+from domact_edge.core.names import LONGEST
 
 LATE_S = 60  # an event that waited longer for the broker sets off no automation
 

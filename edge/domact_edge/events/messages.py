@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 
 RETAINED = {"status", "state", "health", "teaching"}
 TOPIC_LEVEL = re.compile(r"[\w.-][\w. -]{0,63}")

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from paho.mqtt.client import MQTTMessage, MQTTMessageInfo
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_edge.events.broker import Broker
 from domact_edge.events.connection import ANSWER_LIMIT_S, Connection
 from domact_edge.events.messages import Message, Outlet

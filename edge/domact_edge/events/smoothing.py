@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from domact_edge.audio.format import WINDOW_S
-from domact_edge.ndarrays import Doubles
+from domact_edge.core.ndarrays import Doubles
 
 # How long each activity lasted and what followed it, over three days of the SINS data set.
 ROUTINE = Path(__file__).with_name("routine.json")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from domact_edge.audio.format import WINDOW_S
-from domact_edge.clock import Clock, iso_time
+from domact_edge.core.clock import Clock, iso_time
 from domact_edge.events.smoothing import Belief, Debounce
 from domact_edge.listener import Answer
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from domact_edge.core.ndarrays import Floats
 from domact_edge.features.config import MfccConfig
-from domact_edge.ndarrays import Floats
 
 CHANNELS = ("in_time", "by_loudness", "over_floor", "flutter", "roughness")
 FLOOR_SHARE = 0.18  # of the steps, the quietest

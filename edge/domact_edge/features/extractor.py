@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from domact_edge.core.ndarrays import Floats
 from domact_edge.features.config import FeatureConfig
 from domact_edge.features.mfcc import Mfcc, pool
 from domact_edge.features.scattering import Scattering
-from domact_edge.ndarrays import Floats
 
 SILENCE_POWER = 1e-20
 SCRATCH_BYTES = 16 << 20

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from domact_edge.ndarrays import Floats
+from domact_edge.core.ndarrays import Floats
 
 LANES = 4  # so many rows are transformed at once, by vector instructions
 IN_PLACE = np.lib.NumpyVersion(np.__version__) >= "2.0.0"  # NumPy 1 also computes in doubles

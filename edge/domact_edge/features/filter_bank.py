@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from domact_edge.audio.format import SAMPLE_RATE_HZ
+from domact_edge.core.ndarrays import Doubles
 from domact_edge.features.config import ScatteringConfig
-from domact_edge.ndarrays import Doubles
 
 
 @dataclass(frozen=True)

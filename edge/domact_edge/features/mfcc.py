@@ -4,9 +4,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from domact_edge.audio.format import SAMPLE_RATE_HZ
+from domact_edge.core.ndarrays import Doubles, Floats
 from domact_edge.features import fft
 from domact_edge.features.config import MfccConfig
-from domact_edge.ndarrays import Doubles, Floats
 
 RANGE_DB = 80.0  # quieter bands are raised to this far under the loudest
 FILTER_BLOCKS = 4  # each covers few bins, which saves multiplying by zeros

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from domact_edge.audio.format import WINDOW_SAMPLES
+from domact_edge.core.ndarrays import Floats
 from domact_edge.features import filter_bank
 from domact_edge.features.config import ScatteringConfig
-from domact_edge.ndarrays import Floats
 
 FIRST_ORDER_PLANES = 2
 DEPTH = 1e-3  # bands 60 dB under the mean are empty, whether by a filter, a codec or a gate

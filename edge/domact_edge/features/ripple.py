@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from domact_edge.ndarrays import Floats
+from domact_edge.core.ndarrays import Floats
 
 LOUD_QUANTILE = 0.9
 

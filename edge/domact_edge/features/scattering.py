@@ -12,10 +12,10 @@ import math
 import numpy as np
 
 from domact_edge.audio.format import SAMPLE_RATE_HZ, WINDOW_SAMPLES
+from domact_edge.core.ndarrays import Floats
 from domact_edge.features import fft, filter_bank
 from domact_edge.features.config import ScatteringConfig
 from domact_edge.features.fft import LANES, Spectrum
-from domact_edge.ndarrays import Floats
 
 PADDED_SAMPLES = 163_840  # 5 * 2**15: quick to transform, and a multiple of any sensible hop
 BIN_HZ = SAMPLE_RATE_HZ / PADDED_SAMPLES

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from domact_edge.audio.format import SAMPLE_RATE_HZ
+from domact_edge.core.ndarrays import Doubles, Floats
 from domact_edge.features import fft
-from domact_edge.ndarrays import Doubles, Floats
 
 MICROPHONES = 4  # of a larger array, this many spread over it
 PAIRS = tuple(combinations(range(MICROPHONES), 2))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from domact_edge.core.ndarrays import Doubles, Floats, Integers
 from domact_edge.features.signature import BANDS, PAIRS
 from domact_edge.models.traces import Trace
-from domact_edge.ndarrays import Doubles, Floats, Integers
 
 # Chosen on homes simulated from a fold that the models did not train on.
 WEIGHTS = {"embedding": 1.0, "scores": 0.6, "capsules": 0.5, "signature": 1.25}

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from domact_edge.core.ndarrays import Floats
 from domact_edge.home import clustering
 from domact_edge.home.examples import JOURNALS_OWN, Examples
 from domact_edge.home.store import Store
 from domact_edge.models.traces import Trace
-from domact_edge.ndarrays import Floats
 
 MOST_EXEMPLARS = 50
 SAME_WITHIN = 0.75  # of its radius, a centre may move and still be the same cluster

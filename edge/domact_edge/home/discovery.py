@@ -7,7 +7,7 @@ from datetime import datetime
 
 import numpy as np
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_edge.home import clustering
 from domact_edge.home.clusters import Found, Profile
 from domact_edge.home.home import Home

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 
 DATABASE = "home.sqlite"
 RECORDINGS = "recordings"

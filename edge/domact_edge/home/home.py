@@ -5,7 +5,7 @@ import secrets
 import sqlite3
 from pathlib import Path
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_edge.home import bundles
 from domact_edge.home.clusters import Clusters
 from domact_edge.home.examples import Examples

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from domact_edge.activities import ABSENCE
-from domact_edge.errors import DomactError
+from domact_edge.core.activities import ABSENCE
+from domact_edge.core.errors import DomactError
+from domact_edge.core.names import activity_name, fold_name
 from domact_edge.home.examples import Examples
-from domact_edge.home.names import activity_name, fold_name
 from domact_edge.home.store import Store
 from domact_edge.models.traces import Trace
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from domact_edge.core.ndarrays import Doubles, Integers
 from domact_edge.features.signature import MICROPHONES, Signature, rotate
-from domact_edge.ndarrays import Doubles, Integers
 
 # Chosen on homes simulated from a fold that the models did not train on.
 SHARPNESS = 3.5  # nepers of evidence for each factor of e in distance

@@ -9,7 +9,7 @@ import sqlite3
 from pathlib import Path
 from typing import Any
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_edge.home import rescue
 from domact_edge.home.folder import DATABASE, UNREADABLE, create_private, no_permission
 

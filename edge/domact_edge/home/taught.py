@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from domact_edge.core.ndarrays import Doubles, Floats
 from domact_edge.home.places import Places
 from domact_edge.models.traces import Trace
-from domact_edge.ndarrays import Doubles, Floats
 
 # Chosen on homes simulated from a fold that the models did not train on.
 NEAR, FAR = 0.16, 0.8  # how far each correction carries, in half squared distances

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from domact_edge.audio.channels import working_channels
+from domact_edge.core.ndarrays import Floats
 from domact_edge.features.cepstra import cepstral_image
 from domact_edge.features.extractor import FeatureExtractor, Features
 from domact_edge.features.planes import Planes
@@ -14,7 +15,6 @@ from domact_edge.features.signature import spatial_signature
 from domact_edge.models.bundle import CLASSIFIER, CLUSTERS, Bundle
 from domact_edge.models.runtimes.interface import AUTO, load_model, usable_runtimes
 from domact_edge.models.traces import Example, Trace
-from domact_edge.ndarrays import Floats
 
 
 @dataclass(frozen=True)

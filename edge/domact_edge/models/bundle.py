@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_edge.features.config import FeatureConfig
 
 FORMAT = 2  # also stands for the normalisation in features/planes.py and features/cepstra.py

@@ -3,7 +3,7 @@
 import numpy as np
 
 from domact_edge.audio.format import SAMPLE_RATE_HZ, WINDOW_SAMPLES
-from domact_edge.ndarrays import Floats
+from domact_edge.core.ndarrays import Floats
 
 LEAST_SCORE = 1e-4
 TOLERANCE_NEPERS = 0.35  # processors round differently, which moves an INT8 step here and there

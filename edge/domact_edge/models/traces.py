@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from domact_edge.core.ndarrays import Doubles, Floats
 from domact_edge.features.extractor import Features
 from domact_edge.features.signature import BANDS, PAIRS, Signature
-from domact_edge.ndarrays import Doubles, Floats
 
 STEP_NEPERS = 0.05  # 0.4 dB a step, so that a byte spans 110 dB
 

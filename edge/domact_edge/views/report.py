@@ -5,8 +5,8 @@ from datetime import date, datetime
 from html import escape
 from itertools import groupby
 
-from domact_edge.activities import ABSENCE
 from domact_edge.audio.format import WINDOW_S
+from domact_edge.core.activities import ABSENCE
 from domact_edge.home.clusters import Cluster
 from domact_edge.home.home import Home
 

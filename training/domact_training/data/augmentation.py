@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from domact_edge.core.ndarrays import Floats
 from domact_edge.features.planes import Planes
-from domact_edge.ndarrays import Floats
 
 COLOURING_TERMS = 6
 SEGMENTS = 5

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_edge.home.folder import DATABASE, RECORDINGS
 from domact_training.data import dcase
 from domact_training.data.clips import Clip

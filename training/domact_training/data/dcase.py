@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from sys import intern
 
-from domact_edge.errors import DomactError
-from domact_edge.home.names import fold_name
+from domact_edge.core.errors import DomactError
+from domact_edge.core.names import fold_name
 from domact_training.data.clips import Clip
 from domact_training.data.manifest import read_lines
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pooch
 import requests
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 
 ARCHIVES = Path(__file__).with_name("dcase_archives.csv")
 ZENODO = "https://zenodo.org"

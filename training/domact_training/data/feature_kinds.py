@@ -7,10 +7,10 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from domact_edge.core.ndarrays import Floats
 from domact_edge.features.config import FeatureConfig, MfccConfig, ScatteringConfig
 from domact_edge.features.extractor import FeatureExtractor, levelled
 from domact_edge.features.mfcc import Mfcc
-from domact_edge.ndarrays import Floats
 
 Extract = Callable[[Floats], tuple[NDArray[Any], ...]]
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from domact_edge.audio.channels import working_channels
 from domact_edge.audio.files import read_windows
-from domact_edge.errors import DomactError
-from domact_edge.ndarrays import Floats
+from domact_edge.core.errors import DomactError
+from domact_edge.core.ndarrays import Floats
 from domact_training.data.clips import Clip
 from domact_training.data.feature_kinds import FeatureKind
 from domact_training.parallel import map_in_parallel

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from domact_edge.core.ndarrays import Floats
 from domact_edge.features.cepstra import cepstral_image
 from domact_edge.features.config import MfccConfig, ScatteringConfig
 from domact_edge.features.planes import Planes
-from domact_edge.ndarrays import Floats
 from domact_training.data.augmentation import Augmentation, Augmenter
 from domact_training.data.clips import Clip
 from domact_training.data.feature_kinds import LogMelKind, MfccKind, ScatteringKind

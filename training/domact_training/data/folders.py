@@ -7,7 +7,7 @@ from sys import intern
 from urllib.parse import unquote
 
 from domact_edge.audio.files import find_recordings
-from domact_edge.home.names import fold_name
+from domact_edge.core.names import fold_name
 from domact_training.data.clips import UNLABELLED, Clip
 
 RECORDED_NAME = re.compile(r"\d{8}-\d{6}")

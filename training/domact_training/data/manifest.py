@@ -8,8 +8,8 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from sys import intern
 
-from domact_edge.errors import DomactError
-from domact_edge.home.names import fold_name
+from domact_edge.core.errors import DomactError
+from domact_edge.core.names import fold_name
 from domact_training.data.clips import Clip
 
 MANIFEST = "manifest.csv"

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from domact_edge.ndarrays import Integers
+from domact_edge.core.ndarrays import Integers
 from domact_training.data.augmentation import Augmentation, shuffle_and_mix
 from domact_training.data.clips import SOUND_JOINER
 from domact_training.data.feeds import Feed

@@ -11,8 +11,8 @@ from lightning.fabric import Fabric
 from sklearn.cluster import KMeans
 from torch import Tensor, nn
 
+from domact_edge.core.ndarrays import Integers
 from domact_edge.features.cepstra import cepstral_image
-from domact_edge.ndarrays import Integers
 from domact_training.data.augmentation import two_views
 from domact_training.data.feeds import Feed
 from domact_training.fitting.inference import infer

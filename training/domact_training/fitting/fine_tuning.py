@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_training.data.feeds import Feed
 from domact_training.fitting.classifier import ClassifierFit, ClassifierTask
 from domact_training.models.classifier import Classifier

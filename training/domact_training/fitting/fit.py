@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 
 import torch
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_edge.models.bundle import CLASSIFIER, CLUSTERS
 from domact_training.checkpoints import Checkpoint, Model, save_checkpoint
 from domact_training.data.clips import Clip

@@ -10,7 +10,7 @@ import torch
 from lightning.fabric import Fabric
 from lightning.fabric.strategies.ddp import DDPStrategy
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 
 LONGEST_WAIT = timedelta(hours=12)  # the others wait while one process computes features
 

@@ -6,7 +6,7 @@ import torch
 from lightning.fabric import Fabric
 from torch import Tensor, nn
 
-from domact_edge.ndarrays import Integers
+from domact_edge.core.ndarrays import Integers
 from domact_training.data.feeds import Feed
 
 BATCH = 64

@@ -17,8 +17,8 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
-from domact_edge.errors import DomactError
-from domact_edge.ndarrays import Integers
+from domact_edge.core.errors import DomactError
+from domact_edge.core.ndarrays import Integers
 
 PROGRESS = "progress.pt"
 CURVES = "curves.csv"

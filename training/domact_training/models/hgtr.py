@@ -6,7 +6,7 @@ Their image is a constant-Q transform resized to 512 x 512; ours is the log-mel 
 import numpy as np
 from scipy.ndimage import uniform_filter
 
-from domact_edge.ndarrays import Floats
+from domact_edge.core.ndarrays import Floats
 
 ORIENTATIONS = 8
 CELL_BANDS, CELL_FRAMES = 4, 16

@@ -13,8 +13,8 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import scale
 
-from domact_edge.home.names import folder_name
-from domact_edge.ndarrays import Floats
+from domact_edge.core.names import folder_name
+from domact_edge.core.ndarrays import Floats
 from domact_training.checkpoints import SETTINGS, load_checkpoint
 from domact_training.data.clips import Clip
 from domact_training.data.datasets import hold_out

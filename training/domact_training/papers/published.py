@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from domact_edge.activities import ACTIVITIES
+from domact_edge.core.activities import ACTIVITIES
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 from domact_training.data.clips import Clip
 from domact_training.data.datasets import hold_out, read_clips, with_folds
 from domact_training.fitting.loop import Run

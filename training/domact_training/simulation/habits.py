@@ -5,7 +5,7 @@ These tables are model-labelled. Sounds go by the names that ESC-50 and Kitchen2
 
 from dataclasses import dataclass
 
-from domact_edge.activities import ABSENCE
+from domact_edge.core.activities import ABSENCE
 
 TV, TALK = "watching_tv", "social_activity"
 

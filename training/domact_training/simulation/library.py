@@ -9,11 +9,11 @@ import numpy as np
 import soxr
 from scipy.signal import butter, sosfilt
 
-from domact_edge.activities import ABSENCE
 from domact_edge.audio.files import open_recording
 from domact_edge.audio.format import SAMPLE_RATE_HZ
-from domact_edge.errors import DomactError
-from domact_edge.ndarrays import Floats
+from domact_edge.core.activities import ABSENCE
+from domact_edge.core.errors import DomactError
+from domact_edge.core.ndarrays import Floats
 from domact_training.data.clips import Clip
 from domact_training.simulation.habits import NOBODY_NEEDED, PROMINENCE
 

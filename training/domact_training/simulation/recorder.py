@@ -7,8 +7,8 @@ import scipy.fft
 import soundfile
 
 from domact_edge.audio.format import SAMPLE_RATE_HZ, WINDOW_SAMPLES
+from domact_edge.core.ndarrays import Floats
 from domact_edge.features.fft import Spectrum
-from domact_edge.ndarrays import Floats
 from domact_training.simulation import spectra
 from domact_training.simulation.library import loudness
 from domact_training.simulation.spectra import amplitude

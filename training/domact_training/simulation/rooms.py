@@ -4,7 +4,7 @@ import numpy as np
 import pyroomacoustics
 
 from domact_edge.audio.format import SAMPLE_RATE_HZ
-from domact_edge.ndarrays import Doubles, Floats
+from domact_edge.core.ndarrays import Doubles, Floats
 
 RESPONSE_SAMPLES = 12_000
 IMAGE_ORDER = 7  # complete for the first EARLY_SAMPLES; noise stands in for the dense tail

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.fft
 
-from domact_edge.activities import ABSENCE
+from domact_edge.core.activities import ABSENCE
+from domact_edge.core.ndarrays import Floats
 from domact_edge.features.fft import Spectrum
-from domact_edge.ndarrays import Floats
 from domact_training.simulation import spectra
 from domact_training.simulation.habits import FAINT, HABITS, OUTDOORS, TALK, TV, Habit
 from domact_training.simulation.library import Library

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from domact_edge.activities import ABSENCE
 from domact_edge.audio.format import SAMPLE_RATE_HZ
-from domact_edge.errors import DomactError
-from domact_edge.home.names import folder_name
+from domact_edge.core.activities import ABSENCE
+from domact_edge.core.errors import DomactError
+from domact_edge.core.names import folder_name
 from domact_training.data.clips import SOUND_JOINER, UNLABELLED, Clip
 from domact_training.data.dcase import write_dcase
 from domact_training.data.manifest import write_manifest

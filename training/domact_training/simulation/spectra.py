@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 
 from domact_edge.audio.format import SAMPLE_RATE_HZ
+from domact_edge.core.ndarrays import Floats
 from domact_edge.features.fft import Spectrum
-from domact_edge.ndarrays import Floats
 
 TRACK_SAMPLES = 172_800  # a window, after long enough for the room to fill with sound
 HERTZ = np.fft.rfftfreq(TRACK_SAMPLES, 1 / SAMPLE_RATE_HZ).astype(np.float32).clip(1)

@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 
 from domact_edge.audio.format import SAMPLE_RATE_HZ
 from domact_edge.audio.windows import loop
-from domact_edge.ndarrays import Floats
+from domact_edge.core.ndarrays import Floats
 from domact_training.data.clips import Clip
 from domact_training.simulation.habits import HABITS, TALK, TV, Habit
 from domact_training.simulation.library import Library, is_steady, load, loudness

@@ -4,9 +4,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
+from domact_edge.core.ndarrays import Floats
 from domact_edge.models.bundle import CLASSIFIER, Bundle
-from domact_edge.ndarrays import Floats
 
 AUTO = "auto"
 PACKAGES = {"onnx": ("onnxruntime",), "tflite": ("ai_edge_litert", "tflite_runtime")}

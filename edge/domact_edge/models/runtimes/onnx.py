@@ -8,8 +8,8 @@ from typing import Any
 
 import onnxruntime
 
+from domact_edge.core.ndarrays import Floats
 from domact_edge.models.bundle import Bundle
-from domact_edge.ndarrays import Floats
 
 INPUT = "features"
 OUTPUTS = ("scores", "embedding")

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
+from domact_edge.core.ndarrays import Floats
 from domact_edge.models.runtimes.interface import PACKAGES, installed_package
-from domact_edge.ndarrays import Floats
 
 STDERR = 2
 

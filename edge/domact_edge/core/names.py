@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable
 
-from domact_edge.errors import DomactError
+from domact_edge.core.errors import DomactError
 
 LONGEST = 64
 RESERVED = {"none", "unknown", "unavailable"}  # Home Assistant reads these as no state
