@@ -13,10 +13,8 @@ from domact_edge.audio.demo import demo_windows
 from domact_edge.audio.format import WINDOW_S
 from domact_edge.core.errors import DomactError
 from domact_edge.core.ndarrays import Floats
-from domact_edge.features.cepstra import cepstral_image
 from domact_edge.features.config import FeatureConfig
 from domact_edge.features.extractor import FeatureExtractor
-from domact_edge.features.planes import Planes
 from domact_edge.models.bundle import CLASSIFIER, CLUSTERS, MANIFEST, Manifest, checksum
 from domact_edge.models.reference import as_recorded, reference_sound
 from domact_quantize.checking import Check, Limits
@@ -118,8 +116,5 @@ def write_bundle(
 
 
 def _inputs(checkpoint: Checkpoint, windows: Sequence[Floats]) -> Floats:
-    extract, planes = FeatureExtractor(checkpoint.features), Planes(checkpoint.features.scattering)
-    heard = map(extract, windows)
-    if checkpoint.kind == CLASSIFIER:
-        return np.array([planes(each.s1, each.s2) for each in heard])
-    return np.array([cepstral_image(each.mfcc) for each in heard])
+    extract, as_input = FeatureExtractor(checkpoint.features), checkpoint.input
+    return np.array([as_input(extract(samples)) for samples in windows])

@@ -10,9 +10,9 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from domact_edge.core.errors import DomactError
-from domact_edge.features.cepstra import image_shape
 from domact_edge.features.config import FeatureConfig
 from domact_edge.models.bundle import CLASSIFIER, CLUSTERS
+from domact_edge.models.inputs import InputKind, ModelInput, model_input
 from domact_training.data.augmentation import Augmentation
 from domact_training.data.clips import Clip
 from domact_training.data.feeds import CepstralFeed, Feed, LogMelFeed, PlaneFeed
@@ -50,11 +50,20 @@ class Checkpoint:
     credits: str = ""
     """Of the data behind the weights that it started from."""
 
+    @property
+    def input_kind(self) -> InputKind:
+        """What the model reads on a board."""
+        return "planes" if self.kind == CLASSIFIER else "cepstra"
+
+    @property
+    def input(self) -> ModelInput:
+        return model_input(self.input_kind, self.features)
+
     def new_model(self) -> Model:
         if self.kind == CLASSIFIER:
             return Classifier(self.network, self.features.scattering, len(self.labels))
         autoencoder, config = build_network(self.network, AUTOENCODERS)
-        model: Autoencoder = autoencoder(config, image_shape(self.features.mfcc))
+        model: Autoencoder = autoencoder(config, self.input.shape)
         return model
 
     def feed(self, clips: Sequence[Clip], workers: int | None) -> Feed:

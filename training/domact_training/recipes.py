@@ -1,7 +1,5 @@
 """Presets: TOML files that give the features, the network and how to fit it."""
 
-import difflib
-import typing
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
@@ -10,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import tomli
 
 from domact_edge.core.errors import DomactError
+from domact_edge.core.validation import validate
 from domact_edge.features.config import FeatureConfig, MfccConfig, ScatteringConfig
 
 if TYPE_CHECKING:
@@ -18,14 +17,6 @@ if TYPE_CHECKING:
 PRESETS = Path(__file__).parent / "presets"
 WIDTH = {"width": True}
 """Marks the settings of a network that `--width` scales."""
-TOML_TYPES: dict[Any, tuple[type, ...]] = {
-    bool: (bool,),
-    int: (int,),
-    float: (int, float),
-    str: (str,),
-    tuple: (list, tuple),
-    dict: (dict,),
-}
 
 Config = TypeVar("Config", bound="DataclassInstance")
 
@@ -71,14 +62,8 @@ def read_recipe(model: str, preset: str) -> Recipe:
 
 
 def build(kind: type[Config], table: Mapping[str, Any]) -> Config:
-    types = {each.name: typing.get_origin(each.type) or each.type for each in fields(kind)}
-    for key, value in table.items():
-        if key not in types:
-            nearest = difflib.get_close_matches(key, types, 1, cutoff=0)[0]
-            raise DomactError(f"the preset has the unknown setting {key}; did you mean {nearest}?")
-        if (allowed := TOML_TYPES.get(types[key])) and type(value) not in allowed:
-            raise DomactError(f"in the preset, {key} is {value!r}; give a {allowed[0].__name__}")
-    return kind(**table)
+    """Return the settings that a table of a preset gives, checked against their types."""
+    return validate(kind, table, "the preset", "see docs/training.md")
 
 
 def build_network(

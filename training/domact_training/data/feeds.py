@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from domact_edge.core.ndarrays import Floats
-from domact_edge.features.cepstra import cepstral_image
-from domact_edge.features.config import MfccConfig, ScatteringConfig
+from domact_edge.features.config import FeatureConfig, MfccConfig, ScatteringConfig
 from domact_edge.features.planes import Planes
+from domact_edge.models.inputs import model_input
 from domact_training.data.augmentation import Augmentation, Augmenter
 from domact_training.data.clips import Clip
 from domact_training.data.feature_kinds import LogMelKind, MfccKind, ScatteringKind
@@ -41,11 +41,11 @@ class PlaneFeed(Feed):
         augmentation: Augmentation | None = None,
     ) -> None:
         self.data = FeatureSet(clips, ScatteringKind(config), workers)
-        self._planes = Planes(config)
-        self._augment = Augmenter(augmentation or Augmentation(), self._planes)
+        self._input = model_input("planes", FeatureConfig(scattering=config))
+        self._augment = Augmenter(augmentation or Augmentation(), Planes(config))
 
     def __call__(self, rows: Sequence[int]) -> Floats:
-        return self._planes(*self.data.take(rows))
+        return self._input.normalise(*self.data.take(rows))
 
     def varied(self, rng: np.random.Generator, rows: Sequence[int]) -> Floats:
         return self._augment(rng, *self.data.take(rows))
@@ -71,6 +71,7 @@ class LogMelFeed(Feed):
 class CepstralFeed(Feed):
     def __init__(self, clips: Sequence[Clip], config: MfccConfig, workers: int | None) -> None:
         self.data = FeatureSet(clips, MfccKind(config), workers)
+        self._input = model_input("cepstra", FeatureConfig(mfcc=config))
 
     def __call__(self, rows: Sequence[int]) -> Floats:
-        return cepstral_image(*self.data.take(rows))
+        return self._input.normalise(*self.data.take(rows))
