@@ -11,50 +11,54 @@ from pathlib import Path
 import numpy as np
 
 from commands import HELD_OUT
+from domact_edge.adaptation import kmeans
+from domact_edge.adaptation.discovery import Sample, discover
+from domact_edge.adaptation.fitted import Adaptation
+from domact_edge.adaptation.places import Arrangement
 from domact_edge.audio.files import read_windows
 from domact_edge.audio.sources import Heard
 from domact_edge.core.activities import ACTIVITIES
-from domact_edge.home import clustering
-from domact_edge.home.discovery import Sample, discover
-from domact_edge.home.home import Home
-from domact_edge.home.taught import Taught
-from domact_edge.listener import Listener
+from domact_edge.pipeline.learner import Learner
+from domact_edge.storage.home import Home
 from domact_training import metrics
 
 LABELS = list(ACTIVITIES)
 
 
-def traces_of(listener, part):
-    """(activity, trace) for each window."""
+def outputs_of(listener, part):
+    """(activity, outputs) for each window."""
     return [
-        (file.parent.name, listener.read(Heard(next(read_windows(file)).samples)).trace)
+        (file.parent.name, listener.read(Heard(next(read_windows(file)).samples)).outputs)
         for file in sorted(part.glob("*/*.flac"))
     ]
 
 
 def without(pairs, *parts):
-    def blank(trace):
-        return replace(trace, **{part: 0 * getattr(trace, part) for part in parts})
+    def blank(outputs):
+        return replace(outputs, **{part: 0 * getattr(outputs, part) for part in parts})
 
-    return [(activity, blank(trace)) for activity, trace in pairs]
+    return [(activity, blank(outputs)) for activity, outputs in pairs]
 
 
 def taught_f1(lessons, test, only=LABELS, carry=True):
-    by_activity = {name: [trace for each, trace in lessons if each == name] for name in only}
-    answers = []
-    for number, (_, trace) in enumerate(test):
+    by_activity = {name: [outputs for each, outputs in lessons if each == name] for name in only}
+    taught, answers = Adaptation(dict.fromkeys(LABELS, True), by_activity, []), []
+    for number, (_, outputs) in enumerate(test):
         if number == 0 or not carry:
-            taught = Taught(LABELS)
-            taught.fit(LABELS, by_activity)
-        scores = taught.scores(trace)
-        answers.append(max(scores, key=scores.get))
+            arrangement = Arrangement()
+        scores = taught.correct(outputs)
+        if taught.places.known and outputs.signature.any():
+            scores = arrangement.weigh(
+                scores, taught.places.evidence(outputs.signature, len(scores))
+            )
+        answers.append(LABELS[scores.argmax()])
     return metrics.macro_f1([activity for activity, _ in test], answers)
 
 
 def clustered(pairs):
-    samples = [Sample(trace, LABELS[trace.scores.argmax()], None) for _, trace in pairs]
+    samples = [Sample(outputs, LABELS[outputs.scores.argmax()], None) for _, outputs in pairs]
     centres = np.array([each.centre for each in discover(samples, 9)], np.float32)
-    ids = [clustering.nearest_centre(clustering.point(trace), centres)[0] for _, trace in pairs]
+    ids = [kmeans.nearest_centre(kmeans.point(outputs), centres)[0] for _, outputs in pairs]
     labels = [activity for activity, _ in pairs]
     return metrics.clustering_accuracy(labels, ids), metrics.nmi(labels, ids)
 
@@ -63,8 +67,8 @@ def measure(lessons, test, swapped):
     def deaf(pairs):
         even = np.full(len(LABELS), 1 / len(LABELS), np.float32)
         return [
-            (name, replace(trace, scores=even))
-            for name, trace in without(pairs, "embedding", "ripple")
+            (name, replace(outputs, scores=even))
+            for name, outputs in without(pairs, "embedding", "ripple")
         ]
 
     both = lessons + test
@@ -89,9 +93,9 @@ def main():
     parser.add_argument("homes", type=Path, help="what render_homes.py wrote, with all its parts")
     parser.add_argument("--model", type=Path, default=HELD_OUT)
     args = parser.parse_args()
-    listener, rows = Listener(Home(None, args.model, writable=False)), defaultdict(list)
+    listener, rows = Learner(Home(), args.model).listener(), defaultdict(list)
     for home in sorted(args.homes.glob("home-*")):
-        parts = (traces_of(listener, home / part) for part in ("teach", "test", "swapped"))
+        parts = (outputs_of(listener, home / part) for part in ("teach", "test", "swapped"))
         for name, value in measure(*parts).items():
             rows[name].append(value)
     for name, values in rows.items():

@@ -9,11 +9,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from ablations import traces_of
+from ablations import outputs_of
 from commands import HELD_OUT, column, cost, edge, truth
 from domact_edge.core.activities import ACTIVITIES
-from domact_edge.home.home import Home
-from domact_edge.listener import Listener
+from domact_edge.pipeline.learner import Learner
+from domact_edge.storage.home import Home
+from domact_edge.storage.journal import Entry
 from domact_training import metrics
 from sins_days import read_days, windows_of
 
@@ -36,24 +37,20 @@ def own_share(activity, labels, ids):
 
 def fill_journal(folder, model, home, day):
     """Benchmark windows in the order of real days, with a little noise so that none repeats."""
-    rng, state = np.random.default_rng(0), Home(folder, model, writable=True)
+    rng, learner = np.random.default_rng(0), Learner(Home(folder, writable=True), model)
     pool = {}
-    for activity, trace in traces_of(Listener(state), home / "test"):
-        pool.setdefault(activity, []).append(trace)
+    for activity, outputs in outputs_of(learner.listener(), home / "test"):
+        pool.setdefault(activity, []).append(outputs)
     start_s = (int(time.time()) // 86_400 - DAYS) * 86_400
-    with state.store.db as db:
+    with learner.home.db.transaction():
         for number in range(DAYS * 8_640):
-            activity = day[number % len(day)]
-            trace = pool[activity][rng.integers(len(pool[activity]))]
-            noisy = replace(
-                trace,
-                ripple=trace.ripple[:0],
-                embedding=trace.embedding + rng.normal(0, 0.01, len(trace.embedding)),
-            )
-            heard = ACTIVITIES[trace.scores.argmax()]
-            row = 10 * number, start_s + 10 * number, heard, state.examples.bundle, noisy.pack()
-            db.execute("INSERT INTO journal VALUES (NULL, ?, ?, ?, NULL, ?, ?)", row)
-    state.store.close()
+            some = pool[day[number % len(day)]]
+            outputs = some[rng.integers(len(some))]
+            noise = rng.normal(0, 0.01, len(outputs.embedding))
+            noisy = replace(outputs, embedding=outputs.embedding + noise)
+            when, heard = (10 * number, start_s + 10 * number), ACTIVITIES[outputs.scores.argmax()]
+            learner.home.journal.add(Entry(*when, 10, heard, None, learner.bundle.id, noisy))
+    learner.home.close()
 
 
 def main():
@@ -83,7 +80,8 @@ def main():
     with TemporaryDirectory() as state:
         fill_journal(Path(state), args.model, homes[0], day)
         options = "--state-dir", state, "--model", args.model
-        for command in (["discover"], ["report", "--out", f"{state}/report.html"]):
+        report = ["report", "--out", f"{state}/report.html"]
+        for command in (["discover"], report, ["forget", "--last", "15d"]):
             print(f"{command[0]} over {DAYS} days:", cost("domact-edge", *command, *options))
 
 

@@ -12,7 +12,8 @@ import numpy as np
 
 from commands import EDGE, apart_from_the_users_own
 from domact_edge.audio.demo import SCENES, synthesize
-from domact_edge.control.channel import ask_daemon
+from domact_edge.control.requests import Snapshot
+from domact_edge.control.socket import ask_daemon
 from real_parts import Mosquitto, wait_until, wav_header
 
 
@@ -31,11 +32,11 @@ def latest(heard, kind, key):
 
 def check(heard, scenes):
     """`scenes` says what each node's prefix was played."""
-    wait_until(lambda: latest(heard, "state", "activity").keys() == scenes.keys())
+    wait_until(lambda: latest(heard, "window", "activity").keys() == scenes.keys())
     configs = [each["components"].values() for each in heard.on("config")]
     ids = [entity["unique_id"] for entities in configs for entity in entities]
     checks = {
-        "each reports its own room": latest(heard, "state", "activity") == scenes,
+        "each reports its own room": latest(heard, "window", "activity") == scenes,
         "no entity id is shared": len(configs) == len(scenes) and len(set(ids)) == len(ids),
     }
     muted = set(list(scenes)[::7])
@@ -66,7 +67,7 @@ def main():
                 sound = (synthesize(scene, rng, 1) * 2**15).astype("<i2")
                 process.stdin.write(wav_header(1) + 2 * sound.tobytes())
                 process.stdin.flush()
-                scenes[ask_daemon(home, {"op": "snapshot"})["prefix"]] = scene
+                scenes[ask_daemon(home, Snapshot()).details["prefix"]] = scene
             checks = {f"{count} nodes have as many names": len(scenes) == count}
             checks |= check(heard, scenes)
         finally:

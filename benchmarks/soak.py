@@ -17,7 +17,8 @@ import numpy as np
 import soundfile
 
 from commands import EDGE, HELD_OUT, apart_from_the_users_own, edge
-from domact_edge.control.channel import ask_daemon
+from domact_edge.control.requests import Snapshot
+from domact_edge.control.socket import ask_daemon
 from real_parts import Mosquitto, proc_figure, wait_until, wav_header
 from sins_days import read_days, windows_of
 
@@ -109,8 +110,8 @@ def main():
         process = subprocess.Popen(run, stdin=subprocess.PIPE, stdout=keeper.stdin, env=environment)
         try:
             memory, written = replay(process, keeper, broker, settings, pool, activities, args.days)
-            asked = Path(folder, "home"), {"op": "snapshot"}
-            wait_until(lambda: not ask_daemon(*asked)["broker_problem"])
+            asked = Path(folder, "home"), Snapshot()
+            wait_until(lambda: not ask_daemon(*asked).details["broker_problem"])
             process.communicate()
             keeper.communicate()
             lines = subprocess.run([*reader, "-W", "5"], capture_output=True).stdout.splitlines()

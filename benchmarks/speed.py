@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_limits
 from commands import HELD_OUT, edge
 from domact_edge.audio.files import read_windows
 from domact_edge.audio.sources import Heard
-from domact_edge.home.home import Home
-from domact_edge.listener import Listener
+from domact_edge.pipeline.learner import Learner
+from domact_edge.storage.home import Home
 from yamnet import Yamnet
 
 
@@ -42,8 +42,8 @@ def main():
     with TemporaryDirectory() as folder:  # so that a window has all its work to do
         for verb in ("teach", "discover"):
             edge(verb, args.homes / "home-1/teach", "--state-dir", folder, "--model", args.model)
-        home = Home(Path(folder), args.model, writable=False)
-    analyser, listener, yamnet = home.analyser, Listener(home), Yamnet(args.yamnet)
+        listener = Learner(Home(Path(folder)), args.model).listener()
+    analyser, yamnet = listener.analyser, Yamnet(args.yamnet)
     contenders = {
         "YAMNet, 1 microphone": lambda samples: yamnet.frames(samples[0]),
         "domact, 4 microphones": lambda samples: listener.read(Heard(samples)),

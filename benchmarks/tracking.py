@@ -14,8 +14,7 @@ import numpy as np
 from commands import HELD_OUT, edge, truth
 from domact_edge.core.activities import ABSENCE, ACTIVITIES
 from domact_edge.core.clock import ReplayClock
-from domact_edge.events.tracker import Tracker
-from domact_edge.listener import Answer
+from domact_edge.tracking.tracker import Answer, Tracker
 from sins_days import read_days, windows_of
 
 HOLD_WINDOWS = 60

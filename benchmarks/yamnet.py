@@ -5,7 +5,7 @@ import csv
 import numpy as np
 from ai_edge_litert.schema_py_generated import Model
 
-from domact_edge.board import yamnet
+from domact_edge.diagnostics import yamnet
 
 EMBEDDING_TENSOR = 115
 

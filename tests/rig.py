@@ -77,7 +77,7 @@ def wait_until(condition, limit_s=60):
     deadline = time.monotonic() + limit_s
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.02)
+        time.sleep(0.01)
     return result
 
 
@@ -125,6 +125,22 @@ class Mosquitto:
     def subscribe(self, login=None, ca=None):
         self.clients.append(Subscriber(self.port, login, ca))
         return self.clients[-1]
+
+    def retained(self, login=None):
+        """The payload on each topic, as a new subscriber gets it."""
+        reader = Subscriber(self.port, login, None)
+        reader.client.publish(marker := f"test/{id(reader)}", "last")
+        wait_until(lambda: any(message.topic == marker for message in reader.messages))
+        reader.client.disconnect()
+        return {each.topic: each.payload for each in reader.messages if each.retain}
+
+    def retained_bytes(self):
+        return b" ".join(self.retained().values())
+
+    def clear_retained(self):
+        clear = ["mosquitto_pub", "-h", "127.0.0.1", "-p", str(self.port), "-r", "-n", "-q", "1"]
+        for topic in self.retained():
+            subprocess.run([*clear, "-t", topic], check=True)
 
     def stop(self):
         while self.clients:

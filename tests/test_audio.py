@@ -101,3 +101,20 @@ def test_profiles(tmp_path):
     (own := tmp_path / "own.toml").write_text("channels = 2\nmicrophones = [0, 2]")
     with pytest.raises(DomactError, match="from 0 to 1"):
         load_profile(str(own))
+
+
+@pytest.mark.parametrize("scene", ["absence", "working", "cooking", "vacuum_cleaner"])
+@pytest.mark.parametrize("channels", [2, 4])
+def test_half_of_the_channels_can_be_static_or_nearly_dead(scene, channels):
+    rng, good = np.random.default_rng(0), list(range(channels // 2, channels))
+    for level in (0.9, 3e-5):
+        samples = demo_sound(scene, microphones=channels).T.copy()
+        samples[: channels // 2] = rng.uniform(-level, level, (channels // 2, 160_000))
+        assert working_channels(samples) == good
+
+
+def test_two_channels_that_differ_only_in_gain_both_work():
+    assert working_channels(demo_sound("working", microphones=2).T * np.float32([[1], [0.05]])) == [
+        0,
+        1,
+    ]

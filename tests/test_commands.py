@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -162,3 +163,37 @@ print(*sys.modules)"""
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert "onnxruntime" in loaded
     assert not loaded & {"torch", "domact_training", "domact_quantize", "scipy", "sklearn"}
+
+
+def replayed(tmp_path, *parts):
+    recording = write(tmp_path / "a.wav", np.concatenate(parts), subtype="FLOAT")
+    lines = json_lines("run", "--input", recording, "--hold-minutes", 1)
+    events = [each for each in payloads(lines, "event") if each["event_type"] == "activity_started"]
+    return lines, [event["activity"] for event in events]
+
+
+def test_a_gated_microphone_in_a_quiet_room_is_no_fault_and_becomes_unoccupied(tmp_path):
+    typing, minute = demo_sound(*["working"] * 3, microphones=1), np.zeros((960_000, 1))
+    gated = typing * (np.arange(len(typing))[:, None] % 80_000 > 8_000)
+    minute[:16_000] = demo_sound("cooking", microphones=1)[:16_000]
+    lines, started = replayed(tmp_path, gated, *[minute[::-1]] * 3, 0 * minute)
+    assert started == ["working", "absence"]
+    assert {health["microphone"] for health in payloads(lines, "health")} == {"ok"}
+    assert payloads(lines, "state")[-2]["occupied"] is False
+
+
+def test_one_sound_between_digital_zeros_starts_nothing(tmp_path):
+    zeros = np.zeros((480_000, 1))
+    assert (
+        "cooking" not in replayed(tmp_path, zeros, demo_sound("cooking", microphones=1), zeros)[1]
+    )
+
+
+def test_a_microphone_that_turns_to_zeros_is_a_fault_and_never_absence(tmp_path):
+    sound = demo_sound(*["working"] * 4, microphones=1)
+    lines, started = replayed(tmp_path, *[sound, 0 * sound] * 2)
+    assert started == ["working"] * 2 and payloads(lines, "health")[-1]["microphone"] == "fault"
+
+
+def test_the_version():
+    assert edge("--version").stdout == f"domact {version('domact')}\n"

@@ -17,7 +17,7 @@ from rig import (
 
 @pytest.fixture
 def house(microphone, mosquitto, daemon):
-    """The desk goes by the clock, so this microphone runs in real time."""
+    """Lessons go by the clock, so this microphone runs in real time."""
     return House(microphone(piano(3), speed=1), mosquitto, daemon)
 
 

@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from domact_edge.home.home import Home
+from domact_edge.pipeline.learner import Learner
+from domact_edge.storage.home import Home
 from rig import (
     House,
     demo_sound,
@@ -27,16 +28,18 @@ from rig import (
 
 TEACHES_FOR_EVER = """
 import itertools, pathlib, sys
-from domact_edge.control.desk import Desk
-from domact_edge.home.home import Home
+from domact_edge.control.handlers import Handlers
 from domact_edge.models.bundle import Bundle
 from domact_edge.models.reference import reference_sound
+from domact_edge.pipeline.learner import Learner
+from domact_edge.storage.home import Home
 
-desk = Desk(Home(pathlib.Path(sys.argv[1]), None, True, "onnx"))
-example = desk.home.analyser(reference_sound()).example.pack()
+learner = Learner(Home(pathlib.Path(sys.argv[1]), writable=True))
+example = learner.analyser(reference_sound()).features.compact().pack()
 for bundle in itertools.cycle([Bundle(pathlib.Path(sys.argv[2])), Bundle()]):
-    print(desk.learn("hum", "folder", [example] * 3, None)["lesson"], flush=True)
-    desk.switch_bundle(bundle, chosen=True)
+    reply = Handlers(learner).learn("hum", "folder", [example] * 3, None)
+    print(reply.details["lesson"], flush=True)
+    learner.switch(bundle)
 """
 
 
@@ -61,9 +64,9 @@ def test_a_kill_at_any_moment_loses_no_lesson(home, tmp_path):
             time.sleep(pause_s)
             process.kill()
             confirmed |= set(map(int, process.stdout))
-        reopened = Home(home, None, writable=False)
-        lessons = {lesson.id: lesson.windows for lesson in reopened.lessons.all()}
-        assert reopened.notice is None and confirmed <= set(lessons)
+        reopened = Learner(Home(home))
+        lessons = {lesson.id: len(lesson.examples) for lesson in reopened.home.lessons.all()}
+        assert reopened.notice() is None and confirmed <= set(lessons)
         assert set(lessons.values()) == {3}
 
 
@@ -190,4 +193,4 @@ def test_a_step_of_the_calendar_changes_no_duration(microphone, mosquitto, daemo
     (end,) = wait_until(lambda: house.heard.events("activity_ended"))
     assert 0 < end["duration_s"] < time.monotonic() - started_s + 10
     assert len({window["time"][:10] for window in house.heard.on("window")}) >= 3
-    assert Home(home, None, writable=False).journal.windows() >= 1
+    assert [*Home(home).journal.spans()]

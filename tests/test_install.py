@@ -14,7 +14,8 @@ import pytest
 import tomli
 
 from domact_edge.audio import devices, profiles
-from domact_edge.board import hardware, interview
+from domact_edge.diagnostics import hardware
+from domact_edge.install import prompts
 from rig import BIN, assert_one_line_error, demo_sound, edge, json_lines, piano, wait_until, write
 
 LOGIN = "ears", "p@ss wörd"
@@ -74,7 +75,7 @@ def test_install_upgrade_and_uninstall(install, root, mosquitto, tmp_path):
         and "read a lot" in (root / "etc/domact/config.toml").read_text()
     )
     (tmp_path / "restored").mkdir()
-    (home / "home.backup-v1.sqlite").rename(tmp_path / "restored/home.sqlite")
+    (home / "home.backup-v2.sqlite").rename(tmp_path / "restored/home.sqlite")
     assert json_lines("teach", "--list", "--state-dir", tmp_path / "restored")[0]["windows"] == 2
 
     before = mosquitto.subscribe(LOGIN)
@@ -135,8 +136,8 @@ def test_a_card_is_saved_by_its_id(tmp_path, monkeypatch):
     (tmp_path / "card2").mkdir()
     (tmp_path / "card2/id").write_text("Array\n")
     monkeypatch.setattr(devices, "CARDS", tmp_path)
-    assert interview._by_id("hw:2") == "hw:CARD=Array,DEV=0"
-    assert interview._by_id("Mic: USB Audio (hw:2,1)") == "hw:CARD=Array,DEV=1"
+    assert prompts._by_id("hw:2") == "hw:CARD=Array,DEV=0"
+    assert prompts._by_id("Mic: USB Audio (hw:2,1)") == "hw:CARD=Array,DEV=1"
 
 
 def test_one_file_adds_an_array(install, root, tmp_path, monkeypatch):

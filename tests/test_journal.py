@@ -1,66 +1,75 @@
-"""Days of listening, on a replay's clock. The windows are real; only their features are reused."""
+"""Days of listening, on a replay's clock. The windows are real; only their analyses are reused."""
 
-import time
 from html.parser import HTMLParser
 
 import numpy as np
 import pytest
 
 from domact_edge.audio.sources import Heard
-from domact_edge.control.channel import serve
-from domact_edge.control.live_desk import LiveDesk
-from domact_edge.control.switchboard import Switchboard
-from domact_edge.core.clock import ReplayClock
-from domact_edge.home.home import Home
-from domact_edge.listener import Listener
-from domact_edge.models.traces import Example, Trace
+from domact_edge.control.requests import Sync
+from domact_edge.control.socket import serve
+from domact_edge.daemon import discovery
+from domact_edge.features.stored import WindowFeatures
+from domact_edge.models.outputs import ModelOutputs
+from domact_edge.pipeline.learner import Learner
+from domact_edge.storage.home import Home
 from rig import demo_sound, json_lines, wait_until, write
+from stepped import Stepped
 
-MIDNIGHT_S = time.mktime((2026, 5, 4, 0, 0, 0, 0, 0, -1))
 HOURS = ["absence"] * 9 + ["working"] * 8 + ["vacuum_cleaner", "cooking"] + ["absence"] * 5
 
 
-class Days:
-    def __init__(self, folder, keep_days):
-        self.home = Home(folder, None, writable=True)
-        self.clock = ReplayClock(MIDNIGHT_S)
-        self.desk = LiveDesk(self.home, self.clock, keep_days)
-        listener = Listener(self.home)
-        self.readings = {
-            scene: [listener.read(Heard(demo_sound(scene, seed=seed).T)) for seed in range(3)]
+class Days(Stepped):
+    def __init__(self, folder, **settings):
+        super().__init__(folder, **settings)
+        listener = self.room.listener
+        self.sounds = {
+            scene: [Heard(demo_sound(scene, seed=seed).T.copy()) for seed in range(3)]
             for scene in set(HOURS)
         }
+        read = {id(each): listener.read(each) for some in self.sounds.values() for each in some}
+        listener.read = lambda heard: read[id(heard)]
 
     def live(self, hours):
-        for number in range(round(hours * 360)):
+        for number in range(round(hours * 3600 / self.hop_s)):
             scene = HOURS[int(self.clock.elapsed_s // 3600) % 24]
-            self.clock.elapsed_s += 10
-            self.desk.keep(None, self.readings[scene][number % 3])
-            self.desk.tick()
-        self.desk.do_sync()
+            self.clock.elapsed_s += self.hop_s
+            self.step(self.sounds[scene][number % 3])
+        self.ask(Sync())
         return self
+
+    def rows(self):
+        return len([*self.home.journal.spans()])
 
 
 @pytest.fixture(autouse=True)
-def compact_each_example_once(monkeypatch):
-    packed, pack = {}, Example.compact
+def compact_each_window_once(monkeypatch):
+    packed, pack = {}, WindowFeatures.compact
     monkeypatch.setattr(
-        Example,
+        WindowFeatures,
         "compact",
         lambda self: packed.get(id(self)) or packed.setdefault(id(self), pack(self)),
     )
 
 
+def report_of(tmp_path):
+    """Its tags with their attributes' names, and its texts."""
+    json_lines("report", "--out", tmp_path / "report.html")
+    tags, texts, parser = [], [], HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.extend([tag, *dict(attributes)])
+    parser.handle_data = texts.append
+    parser.feed((tmp_path / "report.html").read_text())
+    return set(tags), set(texts)
+
+
 def test_a_day_is_small_and_leads_to_clusters_and_a_report(home, tmp_path):
-    days = Days(home, 30).live(24)
+    days = Days(home)
+    days.home.state.cluster_count = 4  # left to itself, it would tell the few windows apart
+    with serve(home, days.daemon.dispatcher.submit):
+        days.live(24)
+        (result,) = wait_until(lambda: days.step() or days.on("result"))
+    days.close()
     assert (home / "home.sqlite").stat().st_size < 5e6
-    with days.home.store.db:  # left to itself, it would tell the few windows apart
-        days.home.store.set_note("cluster_count", 4)
-    switchboard = Switchboard(days.desk, dict, wake=lambda: None)
-    with serve(home, switchboard.take_request):
-        (result,) = wait_until(lambda: switchboard.work(None))
-        switchboard.close()
-    days.home.store.close()
     hours = {each["likeliest_activity"]: each["usual_hours"] for each in result["clusters"]}
     assert hours["vacuum_cleaner"] == "17-18" and hours["cooking"] == "18-19"
 
@@ -68,25 +77,43 @@ def test_a_day_is_small_and_leads_to_clusters_and_a_report(home, tmp_path):
     cooking = next(each for each in result["clusters"] if each["likeliest_activity"] == "cooking")
     json_lines("discover", "--name", cooking["id"], name)
     assert json_lines("teach", "--list")[0]["windows"] > 0
-    json_lines("report", "--out", tmp_path / "report.html")
-    tags, texts, parser = [], [], HTMLParser()
-    parser.handle_starttag = lambda tag, attributes: tags.extend([tag, *dict(attributes)])
-    parser.handle_data = texts.append
-    parser.feed((tmp_path / "report.html").read_text())
-    assert {name, "Mon 04 May 2026", "8.0", "17-18"} <= set(texts)
-    assert not {"script", "src", "href"} & set(tags)
+    tags, texts = report_of(tmp_path)
+    assert {name, "Mon 04 May 2026", "8.0", "17-18"} <= texts
+    assert not {"script", "src", "href"} & tags
+
+
+@pytest.mark.parametrize("hop_s", [3, 60, 600])
+def test_the_reports_hours_are_right_at_any_hop(home, tmp_path, hop_s):
+    Days(home, hop_s=hop_s).live(2).close()
+    _, texts = report_of(tmp_path)
+    assert "2.0" in texts
+    assert len([text for text in texts if "absence, 12" in text]) == 1  # one unbroken bar
+
+
+@pytest.mark.parametrize("trouble", ["cannot start", "took over"])
+def test_discovery_that_cannot_start_or_hangs_is_only_a_failed_result(
+    home, tmp_path, monkeypatch, trouble
+):
+    if trouble == "took over":
+        (tmp_path / "python").write_text("#!/bin/sh\nexec sleep 60")
+        (tmp_path / "python").chmod(0o755)
+        monkeypatch.setattr(discovery, "LIMIT_S", 0)
+    monkeypatch.setattr(discovery.sys, "executable", str(tmp_path / "python"))
+    days = Days(home, hop_s=600).live(25)
+    (result,) = days.on("result")
+    assert not result["ok"] and trouble in result["message"] and not days.daemon.busy
 
 
 def test_retention_goes_by_running_time_and_not_the_calendar(home):
     days = Days(home, keep_days=1 / 24).live(0.5)
     days.clock._start_epoch_s += 400 * 86_400
-    assert days.live(0.25).home.journal.windows() == 270
-    assert days.live(2).home.journal.windows() == 361
+    assert days.live(0.25).rows() == 270
+    assert days.live(2).rows() == 361
 
 
 def test_zero_days_keeps_nothing(home):
     days = Days(home, keep_days=0).live(0.5)
-    assert days.home.journal.windows() == 0 and days.home.examples.ids("1") == []
+    assert days.rows() == 0 and days.home.examples.of_cluster(None) == []
 
 
 def test_forgetting_a_span_of_history(home, tmp_path):
@@ -98,8 +125,8 @@ def test_forgetting_a_span_of_history(home, tmp_path):
         "forget", "--since", "2026-05-04T08:00:15", "--until", "2026-05-04 08:00:35"
     )
     assert reply["message"] == "forgot 2 windows of history"
-    reopened = Home(home, None, writable=False)
-    assert reopened.journal.windows() == 4 and len(reopened.examples.ids("1")) == 1
+    reopened = Home(home)
+    assert len([*reopened.journal.spans()]) == 4 and len(reopened.examples.of_cluster(None)) == 1
 
 
 def test_a_replay_leaves_the_home_alone_unless_told(home):
@@ -108,10 +135,10 @@ def test_a_replay_leaves_the_home_alone_unless_told(home):
 
 
 def test_what_is_stored_comes_back_close():
-    home = Home(None, None, writable=False)
-    reading = Listener(home).read(Heard(demo_sound("working").T))
-    again, _ = home.analyser.trace(Example.unpack(reading.example.pack()))
-    for trace in (again, Trace.unpack(reading.trace.pack())):
-        assert trace.embedding @ reading.trace.embedding > 0.99
-        assert np.abs(trace.signature - reading.trace.signature).max() < 0.01
-        assert np.abs(trace.scores - reading.trace.scores).max() < 0.05
+    listener = Learner(Home()).listener()
+    reading = listener.read(Heard(demo_sound("working").T))
+    again, _ = listener.analyser.outputs(WindowFeatures.unpack(reading.features.compact().pack()))
+    for outputs in (again, ModelOutputs.unpack(reading.outputs.pack())):
+        assert outputs.embedding @ reading.outputs.embedding > 0.99
+        assert np.abs(outputs.signature - reading.outputs.signature).max() < 0.01
+        assert np.abs(outputs.scores - reading.outputs.scores).max() < 0.05

@@ -4,9 +4,10 @@ import subprocess
 import pytest
 
 from domact_edge.core.errors import DomactError
-from domact_edge.events.broker import parse_broker
-from domact_edge.events.messages import Message
-from domact_edge.events.mqtt import MqttOutlet
+from domact_edge.mqtt.broker import parse_broker
+from domact_edge.mqtt.messages import Message
+from domact_edge.mqtt.outlet import MqttOutlet
+from domact_edge.storage.state import Identity
 from rig import assert_one_line_error, demo_sound, edge, wait_until, write
 
 LOGIN = "ears", "p@ss wörd:/"
@@ -34,7 +35,7 @@ def restart_and_read(mosquitto):
 
 
 def test_events_wait_for_the_broker_and_arrive_in_order(mosquitto, restart_and_read):
-    outlet = MqttOutlet(parse_broker(mosquitto.url), "domact/a/")
+    outlet = MqttOutlet(parse_broker(mosquitto.url), Identity("a"))
     outlet.connect_now()
     mosquitto.stop()
     wait_until(lambda: outlet.problem)
@@ -51,9 +52,9 @@ def test_events_wait_for_the_broker_and_arrive_in_order(mosquitto, restart_and_r
 
 
 def test_in_a_long_outage_the_oldest_events_go(mosquitto, restart_and_read, monkeypatch):
-    monkeypatch.setattr("domact_edge.events.mqtt.WAITING_EVENTS", 5)
+    monkeypatch.setattr("domact_edge.mqtt.outlet.WAITING_EVENTS", 5)
     mosquitto.stop()
-    outlet = MqttOutlet(parse_broker(mosquitto.url), "domact/a/")
+    outlet = MqttOutlet(parse_broker(mosquitto.url), Identity("a"))
     for number in range(50):
         outlet.publish(Message("domact/a/event", {"id": number, "age_s": 0}))
     assert [event["id"] for event in restart_and_read(5)] == list(range(45, 50))

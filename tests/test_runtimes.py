@@ -10,13 +10,11 @@ import onnx
 import pytest
 
 from domact_edge.audio.demo import SCENES
-from domact_edge.board import hardware
-from domact_edge.features.cepstra import cepstral_image
-from domact_edge.features.planes import Planes
+from domact_edge.diagnostics import hardware
 from domact_edge.models.analyser import Analyser
 from domact_edge.models.bundle import STARTER, Bundle
+from domact_edge.models.inputs import model_input
 from domact_edge.models.runtimes import onnx as onnx_runtime
-from domact_edge.models.runtimes.race import winner
 from rig import (
     assert_one_line_error,
     demo_sound,
@@ -34,14 +32,11 @@ def test_all_three_variants_answer_alike(scene):
     bundle = Bundle()
     by_onnx, by_tflite = (Analyser(bundle, name) for name in ("onnx", "tflite"))
     features = by_onnx.extract(demo_sound(scene).T)
-    planes = Planes(bundle.manifest.features.scattering)(features.s1, features.s2)
-    for name, method, inputs in [
-        ("classifier", Analyser.classify, planes),
-        ("clusters", Analyser.cluster, cepstral_image(features.mfcc)),
-    ]:
-        expected = method(by_onnx, features)
-        symmetric = onnx_runtime.OnnxModel(bundle.read(f"{name}.tensorrt.onnx"))
-        for scores, embedding in (method(by_tflite, features), symmetric(inputs)):
+    for entry in bundle.manifest.models:
+        expected = by_onnx.run(entry.task, features)
+        inputs = model_input(entry.input, bundle.manifest.features)(features)
+        symmetric = onnx_runtime.OnnxModel(bundle.read(f"{entry.name}.tensorrt.onnx"))
+        for scores, embedding in (by_tflite.run(entry.task, features), symmetric(inputs)):
             assert np.abs(scores - expected[0]).max() < 0.06
             assert np.corrcoef(embedding, expected[1])[0, 1] > 0.99
 
@@ -67,23 +62,44 @@ def test_a_gpu_build_gets_the_symmetric_variant_and_an_engine_cache(tmp_path, mo
 
 
 @pytest.mark.parametrize("runtime", ["auto", "onnx", "tflite"])
-def test_only_one_runtime_is_imported(runtime, home):
+def test_only_one_runtime_is_imported(runtime):
     script = f"""
-import sys, pathlib
-from domact_edge.home.home import Home
-home = Home(pathlib.Path({str(home)!r}), None, True, {runtime!r})
-print(home.analyser.runtime, *{{"onnxruntime", "ai_edge_litert"}} & set(sys.modules))
-print(*home.store.note("fastest", {{}}).values())"""
-    used, package, *raced = subprocess.check_output(
-        [sys.executable, "-c", script], text=True
-    ).split()
+import sys
+from domact_edge.pipeline.learner import Learner
+from domact_edge.storage.home import Home
+analyser = Learner(Home(), None, {runtime!r}).analyser
+print(analyser.runtime, *{{"onnxruntime", "ai_edge_litert"}} & set(sys.modules))"""
+    used, package = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert used == runtime.replace("auto", "tflite")
     assert package == {"onnx": "onnxruntime", "tflite": "ai_edge_litert"}[used]
-    assert raced == [used] if runtime == "auto" else (used, raced) == (runtime, [])
 
 
-def test_the_lighter_runtime_wins_a_close_race():
-    assert winner({"onnx": 1.0, "tflite": 1.1}) == "tflite"
-    assert winner({"onnx": 1.0, "tflite": 1.5}) == "onnx"
+def test_an_id_follows_the_labels_and_the_features(tmp_path):
+    def id_after(change):
+        manifest = json.loads((STARTER / "manifest.json").read_text())
+        change(manifest)
+        (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+        return Bundle(tmp_path).id
+
+    assert id_after(lambda manifest: manifest.update(credits="")) == Bundle().id
+    assert id_after(lambda manifest: manifest["labels"].reverse()) != Bundle().id
+    assert (
+        id_after(lambda manifest: manifest["features"]["mfcc"].update(mel_bands=41)) != Bundle().id
+    )
+
+
+def test_the_manifest_names_each_models_files(tmp_path):
+    bundle = shutil.copytree(STARTER, tmp_path / "bundle")
+    text = (
+        Bundle()
+        .manifest.text.replace('"classifier.', '"ears.')
+        .replace('"name": "classifier"', '"name": "ears"')
+    )
+    (bundle / "manifest.json").write_text(text)
+    for file in bundle.glob("classifier.*"):
+        file.rename(file.with_name(file.name.replace("classifier", "ears")))
+    typing = write(tmp_path / "a.wav", demo_sound("working"))
+    assert json_lines("classify", typing, "--model", bundle)[0]["activity"] == "working"
 
 
 def test_bench_reports_each_stage_and_runtime(optional_data):
@@ -140,5 +156,5 @@ def test_a_chosen_bundle_lasts_carries_lessons_and_is_reverted(tmp_path, home):
     assert running() == (offered, "Piano")
     json_lines("model", "revert")
     assert running() == (starter, "Piano")
-    assert json_lines("model", "revert")[0]["bundle"] == offered
     assert len([*home.glob("bundle*")]) == 2
+    assert json_lines("model", "revert")[0]["bundle"] == offered

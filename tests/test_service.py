@@ -1,6 +1,5 @@
 """The daemon as a service: its unit, its watchdog, its secrets, and what it touches."""
 
-import ctypes
 import os
 import re
 import shutil
@@ -11,8 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from domact_edge.audio import no_jack
-from domact_edge.cli.secrecy import without_password
+from domact_edge.cli.password import without_password
 from rig import BIN, children, demo_sound, edge, json_lines, wait_until, write
 
 UNIT = Path(__file__).parents[1] / "systemd" / "domact.service"
@@ -82,9 +80,8 @@ def test_it_connects_only_to_its_broker_and_writes_only_in_its_home(
 ):
     if not shutil.which("strace"):
         pytest.skip("strace is not installed")
-    allowed, jacks = (str(home), "/dev/null"), Path(f"/dev/shm/jack_db-{os.getuid()}")
-    if jacks.exists() or ctypes.CDLL(None).syscall(no_jack.CREATE_RULESET, None, 0, 1) < 0:
-        allowed += (str(jacks),)  # another program has made it, or this kernel cannot forbid it
+    # The unit hides /dev/shm. Outside it, the JACK library in PortAudio keeps a database there.
+    allowed = str(home), "/dev/null", f"/dev/shm/jack_db-{os.getuid()}"
     heard, device = mosquitto.start().subscribe(), microphone(demo_sound("working"))
     # An installed package is compiled already, and the service cannot write beside it.
     device.environment["PYTHONDONTWRITEBYTECODE"] = "1"

@@ -4,7 +4,6 @@ import json
 import shutil
 import sqlite3
 import stat
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -105,7 +104,7 @@ def test_forgetting_erases_from_the_disk(lessons, sounds, home):
     secrets = CAFE.encode(), features[5_000:5_040]
     assert any(secret in (home / "home.sqlite").read_bytes() for secret in secrets)
 
-    json_lines("teach", "--undo")
+    json_lines("forget", "--lesson", 2)
     assert [lesson["activity"] for lesson in json_lines("teach", "--list")] == [CAFE]
     json_lines("forget", "--activity", CAFE.lower())
     assert heard(sounds, "--runtime", "onnx", key="scores") == untaught
@@ -166,16 +165,9 @@ def test_mistakes_get_one_line_and_lose_nothing(lessons, home):
     assert_one_line_error(edge("teach", "--activity", "cooking"), "no daemon")
     assert_one_line_error(edge("teach", lessons / CAFE), "--activity")
     assert_one_line_error(edge("teach", lessons / CAFE, "--activity", "None"), "another name")
+    assert_one_line_error(edge("discover"), "no home")
+    json_lines("teach", lessons)
     assert_one_line_error(edge("discover"), "needs 10 windows")
     assert_one_line_error(edge("discover", "--name", 3, "piano"), "discover them first")
     assert_one_line_error(edge("forget"), "give one of")
     assert_one_line_error(edge("forget", "--last", "soon"), "20m")
-
-
-def test_a_home_of_schema_1_with_a_bundle_of_format_1_opens_whole(home, tmp_path):
-    shutil.copytree(Path(__file__).parent / "homes/schema-1", home)
-    sounds = np.concatenate([piano(1, seed=5), demo_sound("working", "vacuum_cleaner", seed=5)])
-    windows = json_lines("classify", write(tmp_path / "a.wav", sounds))
-    assert [window["activity"] for window in windows] == ["Piano", "working", "Chores"]
-    assert [window["cluster"] for window in windows[1:]] == [101, 100]
-    assert [lesson["windows"] for lesson in json_lines("teach", "--list")] == [4, 5]

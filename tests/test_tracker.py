@@ -3,8 +3,7 @@ import pytest
 
 from domact_edge.core.activities import ACTIVITIES
 from domact_edge.core.clock import ReplayClock
-from domact_edge.events.tracker import Tracker
-from domact_edge.listener import Answer
+from domact_edge.tracking.tracker import Answer, Tracker
 
 OCCUPIED = {activity: activity != "absence" for activity in ACTIVITIES}
 

@@ -1,4 +1,4 @@
-"""All that runs on the board: audio in, activities out."""
+"""Holds all that runs on the board, from audio to activities."""
 
 import os
 

@@ -15,7 +15,7 @@ from domact_edge.core.errors import DomactError
 from domact_edge.core.ndarrays import Floats
 from domact_edge.features.config import FeatureConfig
 from domact_edge.features.extractor import FeatureExtractor
-from domact_edge.models.bundle import CLASSIFIER, CLUSTERS, MANIFEST, Manifest, checksum
+from domact_edge.models.bundle import CLASSIFIER, CLUSTERS, MANIFEST, Manifest, ModelEntry, checksum
 from domact_edge.models.reference import as_recorded, reference_sound
 from domact_quantize.checking import Check, Limits
 from domact_quantize.exporting import Exported
@@ -109,6 +109,10 @@ def write_bundle(
         scores=scores,
         credits=" ".join(all_credits).strip(),
         reference={file.name: file.reference for file in files},
+        models=(
+            ModelEntry(classifier.kind, CLASSIFIER, classifier.input_kind),
+            ModelEntry(clusters.kind, CLUSTERS, clusters.input_kind),
+        ),
     )
     for file in files:
         (out / file.name).write_bytes(file.exported.content)

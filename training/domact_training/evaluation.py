@@ -9,7 +9,7 @@ import numpy as np
 from domact_edge.core.errors import DomactError
 from domact_edge.core.names import fold_name
 from domact_edge.core.ndarrays import Integers
-from domact_edge.models.bundle import CLASSIFIER, CLUSTERS, MANIFEST, Bundle
+from domact_edge.models.bundle import CLASSIFIER, MANIFEST, Bundle
 from domact_edge.models.runtimes.interface import load_model, usable_runtimes
 from domact_training.data.clips import Clip
 from domact_training.data.feeds import CepstralFeed, Feed, PlaneFeed
@@ -31,14 +31,17 @@ def evaluate(model: Path, clips: Sequence[Clip], runtime: str, workers: int | No
 
 
 def _of_bundle(bundle: Bundle, clips: Sequence[Clip], runtime: str, workers: int | None) -> Scores:
-    manifest, scores = bundle.manifest, {}
+    manifest = bundle.manifest
+    scores: Scores = {}
     _warn_if_trained_on(manifest.training_folds, clips)
     runtime = usable_runtimes(bundle, runtime)[0]
-    for kind, feed in (
-        (CLASSIFIER, PlaneFeed(clips, manifest.features.scattering, workers)),
-        (CLUSTERS, CepstralFeed(clips, manifest.features.mfcc, workers)),
-    ):
-        model = load_model(bundle, kind, runtime)
+    for entry in manifest.models:
+        feed: Feed = (
+            PlaneFeed(clips, manifest.features.scattering, workers)
+            if entry.input == "planes"
+            else CepstralFeed(clips, manifest.features.mfcc, workers)
+        )
+        kind, model = entry.task, load_model(bundle, entry.name, runtime)
         answers = np.array([model(feed([row])[0])[0].argmax() for row in range(len(feed))])
         scores[kind] = score(feed, answers, manifest.labels if kind == CLASSIFIER else [])
     return scores

@@ -1,1 +1,1 @@
-"""Sources of sound, and their way into 10 s windows."""
+"""Reads sound from cards and files, and cuts it into 10 s windows."""

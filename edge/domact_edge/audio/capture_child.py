@@ -1,4 +1,4 @@
-"""The process that holds the microphone. PortAudio can hang or spin, so it is kept expendable.
+"""Holds the microphone, in a process of its own. PortAudio can hang or spin, and is then killed.
 
 It writes frames to stdout: a HEADER (kind, length) and that many bytes. It imports no NumPy.
 With no arguments, it only lists the input devices.
@@ -14,7 +14,6 @@ from typing import Any
 
 from domact_edge.audio import devices
 from domact_edge.audio.format import MAX_CHANNELS, SAMPLE_RATE_HZ
-from domact_edge.audio.no_jack import forbid_new_folders
 from domact_edge.audio.profiles import profile_for_card
 from domact_edge.core.errors import DomactError
 
@@ -120,7 +119,6 @@ def capture(name: str, profile_channels: int) -> None:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the daemon, which ends us
-    forbid_new_folders()
     try:
         if sys.argv[1:]:
             capture(sys.argv[1], int(sys.argv[2]))

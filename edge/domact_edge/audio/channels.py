@@ -1,4 +1,4 @@
-"""Which channels of a window are worth listening to."""
+"""Decides which channels of a window are worth listening to."""
 
 import numpy as np
 
@@ -7,15 +7,36 @@ from domact_edge.core.ndarrays import Floats
 DEAD_POWER = 1e-14  # -140 dBFS: under the last bit of 24
 OUTLIER_DB = 15.0  # microphones of one array agree within a few decibels
 CHECKED_SAMPLES = 16_000
+STEADY_DB = 1.0  # the deviation of the level over a window
+RELATED = 0.2  # the correlation of two signals that share some sound
+ROARING_DBFS = -20.0
+NO_SIGNAL = "every channel is silent; check the array's firmware, mute switch and capture volume"
 
 
 def working_channels(samples: Floats) -> list[int]:
-    """Leave out channels that are constant, or far quieter or louder than most."""
+    """Return the channels that are neither constant, nor far quieter or louder than most."""
     thinned = samples[:, :: max(1, samples.shape[1] // CHECKED_SAMPLES) | 1]
     power = (thinned - thinned[:, :1]).var(axis=1)
     alive = np.flatnonzero(power > DEAD_POWER)
-    if len(alive) > 2:  # of two, there is no telling which is wrong
+    if len(alive) > 1:
         decibels = 10 * np.log10(power[alive])
-        typical = np.sort(decibels)[len(alive) // 2]
-        alive = alive[np.abs(decibels - typical) <= OUTLIER_DB]
+        ranked = np.argsort(decibels)
+        lower, upper = ranked[(len(alive) - 1) // 2], ranked[len(alive) // 2]
+        if decibels[upper] - decibels[lower] > OUTLIER_DB:  # half against half
+            loud, quiet = samples[alive[upper]], samples[alive[lower]]
+            if abs(np.corrcoef(loud, quiet)[0, 1]) > RELATED:  # both hear the room
+                return [int(channel) for channel in alive]
+            upper = lower if _is_static(loud, quiet, decibels[upper]) else upper
+        alive = alive[np.abs(decibels - decibels[upper]) <= OUTLIER_DB]
     return [int(channel) for channel in alive]
+
+
+def _is_static(loud: Floats, quiet: Floats, loud_dbfs: float) -> bool:
+    """Return whether the louder of two unrelated channels is the broken one."""
+    is_white = abs(np.corrcoef(loud[1:], loud[:-1])[0, 1]) < RELATED
+    return _is_steady(loud) and (not _is_steady(quiet) or is_white or loud_dbfs > ROARING_DBFS)
+
+
+def _is_steady(channel: Floats) -> bool:
+    powers = np.array([part.var() for part in np.array_split(np.diff(channel), 40)])
+    return bool(np.std(10 * np.log10(powers + DEAD_POWER)) < STEADY_DB)

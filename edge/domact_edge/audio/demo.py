@@ -1,4 +1,4 @@
-"""A few minutes of a synthetic room, for trying domact without a microphone."""
+"""Synthesizes a few minutes of a room, for trying domact without a microphone."""
 
 from collections.abc import Callable, Iterator
 
@@ -66,7 +66,7 @@ SCENES: dict[str, Callable[[Random], Doubles]] = {
 
 
 def synthesize(scene: str, rng: Random, microphones: int = 4) -> Floats:
-    """One window of a scene: (WINDOW_SAMPLES, microphones)."""
+    """Return one window of a scene, as (WINDOW_SAMPLES, microphones)."""
     room = 0.03 * rng.standard_normal(4_000) * np.exp(-SECONDS[:4_000] / 0.05)
     room[0] = 1
     heard = _convolve(SCENES[scene](rng), room) + _noise(rng, 30, 120)

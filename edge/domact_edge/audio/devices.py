@@ -1,4 +1,4 @@
-"""From the ways people spell an ALSA device to a sound card, and to PortAudio's name for it."""
+"""Resolves the ways that people spell an ALSA device to a card, and to PortAudio's name."""
 
 import errno
 import os
@@ -33,7 +33,7 @@ def card_ids() -> dict[int, str]:
 
 
 def parse_hardware(name: str) -> Hardware | None:
-    """None for anything else, such as a PCM that ALSA's configuration names."""
+    """Return the card that a name means, or None for anything else, such as a configured PCM."""
     if match := SPELLING.fullmatch(name.strip()):
         plug = match["plugin"].lower() == "plughw"
         return Hardware(match["card"].strip('"'), int(match["device"] or 0), plug)
@@ -47,7 +47,7 @@ def card_number(card: str) -> int | None:
 
 
 def find_device(name: str, listed: list[str]) -> str | None:
-    """Which of PortAudio's input devices is meant: by card, by its name, or by part of one."""
+    """Return the PortAudio input device that is meant: by card, by name, or by part of one."""
     if name in listed:
         return name
     if hardware := parse_hardware(name):
@@ -58,7 +58,7 @@ def find_device(name: str, listed: list[str]) -> str | None:
 
 
 def hardware_of(listed_name: str) -> Hardware | None:
-    """The card behind one of PortAudio's names, by id where ALSA gives one: numbers change."""
+    """Return the card behind one of PortAudio's names, by its id, since numbers change."""
     match = re.search(r"\((plughw|hw):(\d+),(\d+)\)$", listed_name)
     if match is None:
         return None
@@ -66,7 +66,7 @@ def hardware_of(listed_name: str) -> Hardware | None:
 
 
 def is_busy(name: str) -> bool:
-    """PortAudio leaves a busy device out of its list, as it does a missing one. ALSA can tell."""
+    """Ask ALSA whether a device is busy, which PortAudio cannot tell from missing."""
     import ctypes
 
     hardware, alsa, handle = parse_hardware(name), ctypes.CDLL("libasound.so.2"), ctypes.c_void_p()

@@ -1,83 +1,129 @@
-"""Recordings on disk or on stdin, read a block at a time."""
+"""Finds recordings, and reads them a block at a time from disk or from stdin."""
 
+import logging
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
+from domact_edge.audio import ffmpeg
 from domact_edge.audio.format import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, WINDOW_S
 from domact_edge.audio.streamed_wav import to_its_end
 from domact_edge.audio.windows import SHORTEST_S, Window, Windower
 from domact_edge.core.errors import DomactError
+from domact_edge.core.ndarrays import Floats
 
 STDIN = Path("-")
-AUDIO_SUFFIXES = {".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff"}
-FORMATS = "WAV, FLAC, Ogg or MP3"
-BLOCK_FRAMES = 32_000
+SUFFIXES = {".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff"}
+FORMATS = "WAV, FLAC, Ogg, MP3 or M4A"
+BLOCK_S, LONGEST_BLOCK_FRAMES = 2, 32_000
 LOUDEST_SAMPLE = 1e12  # floats scaled as 32-bit integers pass; the squares of more overflow
+NAMED_A_KIND = 10  # of the files that are skipped
+
+Stream = tuple[int, int, Iterator[Floats]]
+"""A rate in hertz, a number of channels, and blocks of (frames, channels)."""
+
+log = logging.getLogger(__name__)
 
 
 def find_recordings(path: Path) -> list[Path]:
-    """A file as it is, or the recordings anywhere under a folder, by name."""
+    """Return a file as it is, or the recordings under a folder. Log whatever else is there."""
     if not path.is_dir():
         return [path]
-    found = sorted(
-        file
-        for file in path.rglob("*")
-        if file.suffix.lower() in AUDIO_SUFFIXES
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
-        and not file.is_dir()
-    )
+    found: list[Path] = []
+    others: dict[str, list[str]] = {}
+    for file in _walk(path, ()):
+        if file.suffix.lower() in SUFFIXES | ffmpeg.SUFFIXES:
+            found.append(file)
+        else:
+            others.setdefault(file.suffix.lower(), []).append(str(file))
     if not found:
-        raise DomactError(f"{path} holds no recordings; give a folder of {FORMATS} files")
+        kinds = f", only {', '.join(filter(None, others)) or 'other'} files" if others else ""
+        raise DomactError(f"{path} holds no recordings{kinds}; give a folder of {FORMATS} files")
+    for names in others.values():
+        more = f" and {len(names) - NAMED_A_KIND} more like them" * (len(names) > NAMED_A_KIND)
+        log.warning("skipped, as not recordings: %s%s", ", ".join(names[:NAMED_A_KIND]), more)
     return found
 
 
+def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Yield the files under a folder by name, following links. Hidden ones are left out."""
+    if (real := folder.resolve()) in above:
+        log.warning("skipped %s, which links to a folder above it", folder)
+        return
+    try:
+        entries = sorted(each for each in folder.iterdir() if not each.name.startswith("."))
+    except OSError as error:
+        log.warning("skipped %s: %s", folder, error.strerror)
+        return
+    if above and not entries:
+        log.warning("skipped %s, which is empty", folder)
+    for each in entries:
+        yield from _walk(each, (*above, real)) if each.is_dir() else [each]
+
+
 @contextmanager
-def open_recording(path: Path) -> Iterator[soundfile.SoundFile]:
-    name = describe(path)
+def open_recording(path: Path) -> Iterator[Stream]:
     with ExitStack() as stack:
         try:
-            source = sys.stdin.buffer if path == STDIN else stack.enter_context(path.open("rb", 0))
+            by_ffmpeg = path.suffix.lower() in ffmpeg.SUFFIXES
+            stream = stack.enter_context(ffmpeg.decode(path) if by_ffmpeg else _decode(path))
+        except OSError as error:
+            raise DomactError(
+                f"cannot read {describe(path)}: {error.strerror}; check the path"
+            ) from error
+        rate_hz, channels, _ = stream
+        if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ or channels > MAX_CHANNELS:
+            raise DomactError(
+                f"{describe(path)} has {channels} channels at {rate_hz} Hz; convert it to at "
+                f"most {MAX_CHANNELS} channels at {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz"
+            )
+        yield stream
+
+
+@contextmanager
+def _decode(path: Path) -> Iterator[Stream]:
+    with ExitStack() as stack:
+        source = sys.stdin.buffer if path == STDIN else stack.enter_context(path.open("rb", 0))
+        try:
             # By its suffix libsndfile knows an MP3 that starts with junk. It closes a descriptor
             # that it cannot read, so it gets one of its own.
             by_name = path.suffix.lower() == ".mp3"
             header = soundfile.SoundFile(bytes(path) if by_name else os.dup(source.fileno()))
             file = stack.enter_context(header if by_name else to_its_end(header, source))
-        except OSError as error:
-            raise DomactError(f"cannot read {name}: {error.strerror}; check the path") from error
         except soundfile.SoundFileError as error:
-            raise DomactError(f"{name} is not audio that domact reads; give {FORMATS}") from error
-        if not MIN_RATE_HZ <= file.samplerate <= MAX_RATE_HZ or file.channels > MAX_CHANNELS:
             raise DomactError(
-                f"{name} has {file.channels} channels at {file.samplerate} Hz; convert it to at "
-                f"most {MAX_CHANNELS} channels at {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz"
-            )
-        yield file
+                f"{describe(path)} is not audio that domact reads; give {FORMATS}"
+            ) from error
 
-
-def read_windows(path: Path, hop_s: float = WINDOW_S) -> Iterator[Window]:
-    """Every whole window of a recording, or one looped window of a shorter recording."""
-    any_window = False
-    with open_recording(path) as file:
-        windower = Windower(file.samplerate, file.channels, hop_s)
-        while True:
+        def blocks() -> Iterator[Floats]:
+            frames = min(BLOCK_S * file.samplerate, LONGEST_BLOCK_FRAMES)
             try:
-                block = file.read(BLOCK_FRAMES, dtype="float32", always_2d=True)
+                while len(block := file.read(frames, dtype="float32", always_2d=True)):
+                    yield block
             except soundfile.SoundFileError as error:
                 raise DomactError(f"{describe(path)} is damaged; export it again") from error
+
+        yield file.samplerate, file.channels, blocks()
+
+
+def read_windows(
+    path: Path, hop_s: float = WINDOW_S, on_block: Callable[[], None] = lambda: None
+) -> Iterator[Window]:
+    """Yield every whole window of a recording, or one looped window of a shorter recording."""
+    with open_recording(path) as (rate_hz, channels, blocks):
+        windower = Windower(rate_hz, channels, hop_s)
+        for block in blocks:
             if not np.abs(block).max(initial=0) < LOUDEST_SAMPLE:
                 raise DomactError(f"{describe(path)} has NaN or infinite samples; export it again")
-            for window in windower.push(block) if len(block) else windower.finish():
-                any_window = True
-                yield window
-            if not len(block):
-                break
-    if not any_window:
+            on_block()
+            yield from windower.push(block)
+        yield from windower.finish()
+    if not windower.windows:
         raise DomactError(f"{describe(path)} is under {SHORTEST_S} s long; give a longer recording")
 
 

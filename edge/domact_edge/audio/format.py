@@ -1,4 +1,4 @@
-"""The one format that everything after the sources works in."""
+"""Defines the one format that everything after the sources works in."""
 
 SAMPLE_RATE_HZ = 16_000
 WINDOW_S = 10

@@ -1,4 +1,4 @@
-"""Live sound. Supervises the capture process, and judges it only by the frames that arrive."""
+"""Supervises the capture process, and judges it only by the frames that arrive."""
 
 import fcntl
 import json
@@ -14,7 +14,7 @@ import numpy as np
 
 from domact_edge.audio import capture_child as child
 from domact_edge.audio.profiles import ArrayProfile, profile_for_card
-from domact_edge.audio.sources import TICK_S, Dropped, Fault, Heard, Level, News, Opened
+from domact_edge.audio.sources import TICK_S, Dropped, Fault, Heard, Level, Opened, SourceEvent
 from domact_edge.audio.windows import Windower
 from domact_edge.core.clock import LiveClock
 from domact_edge.core.errors import DomactError
@@ -44,7 +44,7 @@ class Microphone:
     def wake(self) -> None:
         os.eventfd_write(self._alarm, 1)
 
-    def __iter__(self) -> Iterator[News]:
+    def __iter__(self) -> Iterator[SourceEvent]:
         failures, channels = 0, self._profile.channels if self._profile else 0
         while True:
             while self.muted:
@@ -53,10 +53,10 @@ class Microphone:
                 yield None
             try:
                 with _capture_process(self.device, str(channels)) as pipe:
-                    for news in self._listen(pipe, doubting=failures > 0):
-                        if isinstance(news, Heard):
+                    for event in self._listen(pipe, doubting=failures > 0):
+                        if isinstance(event, Heard):
                             failures = 0
-                        yield news
+                        yield event
                         if self.muted:
                             break
                 continue
@@ -72,13 +72,13 @@ class Microphone:
                 yield None
 
     def _wait(self, *pipes: int) -> list[int]:
-        """For a tick at most."""
+        """Wait for a pipe or a wake-up, for a tick at most."""
         ready = select.select([self._alarm, *pipes], [], [], TICK_S)[0]
         if self._alarm in ready:
             os.eventfd_read(self._alarm)
         return ready
 
-    def _listen(self, pipe: int, doubting: bool) -> Iterator[News]:
+    def _listen(self, pipe: int, doubting: bool) -> Iterator[SourceEvent]:
         for frame in self._frames(pipe):
             if frame is None:
                 yield None
@@ -131,7 +131,7 @@ class Microphone:
             deadline = self.clock.now_s() + STALL_LIMIT_S
 
     def _adopt(self, device: str, card_id: str, rate_hz: int, channels: int) -> ArrayProfile | None:
-        """From now on reopen this very card, whatever its number becomes. Return its profile."""
+        """Keep to this very card, whatever its number becomes, and return its profile."""
         self.device, self.card_id = device, card_id
         profile = self._profile or profile_for_card(card_id)
         used = f"all {channels} channels" if channels > 1 else "its one channel"
@@ -150,7 +150,7 @@ class Microphone:
 
 
 def input_devices() -> list[str]:
-    """By PortAudio's names. Busy ones are left out."""
+    """Return PortAudio's names for the input devices that are not busy."""
     with _capture_process() as pipe, open(pipe, "rb", closefd=False) as file:
         frame = file.read() if select.select([pipe], [], [], OPENING_LIMIT_S)[0] else b""
     return list(json.loads(frame[child.HEADER.size :])) if frame.startswith(child.OPENED) else []

@@ -1,4 +1,4 @@
-"""Array profiles: which channels of a device are its raw microphones."""
+"""Reads array profiles, which say which channels of a device are its raw microphones."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -35,7 +35,7 @@ class ArrayProfile:
 
 
 def load_profile(name: str) -> ArrayProfile:
-    """By name, or a TOML file."""
+    """Read a profile by its name, or from a TOML file."""
     shipped = _by_name()
     path = shipped.get(name.lower(), Path(name))
     if not path.is_file():
@@ -53,6 +53,6 @@ def profile_for_card(card_id: str) -> ArrayProfile | None:
 
 
 def _by_name() -> dict[str, Path]:
-    """The user's come last, and win."""
+    """Return the profiles' files by name. The user's come last, and win."""
     paths = (path for each in (PROFILES, USERS_PROFILES) for path in sorted(each.glob("*.toml")))
     return {path.stem.lower(): path for path in paths}

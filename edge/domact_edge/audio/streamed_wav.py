@@ -1,4 +1,4 @@
-"""WAV whose writer did not know the length, and put 0 or some 2 to 4 GB in the header."""
+"""Reads WAV whose writer did not know the length, and put 0 or some 2 to 4 GB in the header."""
 
 import io
 import os
@@ -28,7 +28,7 @@ class _Tail(io.RawIOBase):
 
 
 def to_its_end(file: soundfile.SoundFile, source: BinaryIO) -> soundfile.SoundFile:
-    """`file` has just read its header from `source`. If its length is a guess, read on as raw."""
+    """Reopen `file` as raw samples if the header that it has just read only guesses its length."""
     if file.format not in ("WAV", "WAVEX") or file.subtype not in SAMPLE_BYTES:
         return file
     declared, descriptor = file.frames * file.channels * SAMPLE_BYTES[file.subtype], source.fileno()

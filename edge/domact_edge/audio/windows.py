@@ -33,6 +33,8 @@ class Windower:
         self._buffer = np.empty((channels, WINDOW_SAMPLES), np.float32)
         self._filled = 0
         self._start = 0
+        self.windows = 0
+        """How many it has given."""
         self._offset: Floats | None = None
 
     def push(self, block: Floats, last: bool = False) -> Iterator[Window]:
@@ -58,12 +60,12 @@ class Windower:
         """End the stream. One that is shorter than a window is looped to fill one."""
         yield from self.push(np.empty((0, len(self._buffer)), np.float32), last=True)
         if self._start == 0 and self._filled >= SHORTEST_S * SAMPLE_RATE_HZ:
-            heard = self._buffer[:, : self._filled]
+            heard, self.windows = self._buffer[:, : self._filled], 1
             yield Window(np.stack([loop(channel, WINDOW_SAMPLES) for channel in heard]), 0.0)
 
     def _advance(self) -> Window:
         window = Window(self._buffer, self._start / SAMPLE_RATE_HZ)
-        self._start += self._hop
+        self._start, self.windows = self._start + self._hop, self.windows + 1
         self._filled -= self._hop
         self._buffer = np.empty_like(self._buffer)
         if self._filled > 0:

@@ -1,1 +1,1 @@
-"""One thin command a file. Heavy imports stay inside the commands, so `--help` is quick."""
+"""Has one thin command a file. Heavy imports stay inside the commands, so `--help` is quick."""

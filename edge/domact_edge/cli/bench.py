@@ -22,7 +22,7 @@ def bench(
     """Time each stage on this board, on synthetic sound, and say whether it keeps up."""
     import json
 
-    from domact_edge.board.bench import bench
+    from domact_edge.diagnostics.bench import bench
     from domact_edge.models.bundle import STARTER, Bundle, named_bundle
     from domact_edge.views.bench import render_bench
 

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from domact_edge.cli import settings
+from domact_edge.cli import console, settings
 
 
 def classify(
@@ -27,14 +27,17 @@ def classify(
     from domact_edge.audio.files import find_recordings
     from domact_edge.audio.profiles import load_profile
     from domact_edge.core.clock import iso_time
-    from domact_edge.file_reader import FileReader
-    from domact_edge.home.folder import default_folder
-    from domact_edge.home.home import Home
-    from domact_edge.listener import Listener
+    from domact_edge.pipeline.file_reader import FileReader
+    from domact_edge.pipeline.learner import Learner
+    from domact_edge.storage.home import Home
+    from domact_edge.storage.layout import default_folder
 
     profile = load_profile(array) if array else None
     files = [file for path in paths for file in find_recordings(path)]
-    listener = Listener(Home(state_dir or default_folder(), model, False, runtime))
+    learner = Learner(Home(state_dir or default_folder()), model, runtime)
+    if problem := learner.selection.problem:
+        console.note(problem)
+    listener = learner.listener()
     reader = FileReader(listener, profile, hop)
     for file, start_s, reading in reader.read(files, show_progress=not sys.stdout.isatty()):
         if as_json:

@@ -1,10 +1,12 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from domact_edge.cli import settings, talk
-from domact_edge.control.client import Client
+from domact_edge.cli import console, settings
+
+if TYPE_CHECKING:
+    from domact_edge.control.client import Client
 
 COLUMNS = {
     "cluster": "{id}",
@@ -37,43 +39,43 @@ def discover(
     config: settings.Config = None,
 ) -> None:
     """Find the home's own clusters of sound, without labels."""
+    from domact_edge.control import requests
+    from domact_edge.control.client import Client
+
     if bool(paths or clusters) + bool(name) + listing > 1:
         raise typer.BadParameter("--name and --list each stand alone.")
     client = Client(state_dir, model, runtime)
     if not paths:
         client.require_home()
     if name:
-        talk.say(client.ask("name", cluster=name[0], name=name[1], occupied=occupied), as_json)
+        console.say(client.ask(requests.NameCluster(*name, occupied)), as_json)
     elif listing:
-        talk.list_rows(client.ask("clusters")["clusters"], as_json, COLUMNS)
+        console.list_rows(client.ask(requests.ListClusters()).details["clusters"], as_json, COLUMNS)
     else:
-        _find(client, paths or [], clusters, array, as_json)
+        _find(client, paths or [], requests.Discover(clusters).clusters, array, as_json)
 
 
 def _find(
-    client: Client, paths: list[Path], count: int | None, array: str | None, as_json: bool
+    client: "Client", paths: list[Path], count: int | None, array: str | None, as_json: bool
 ) -> None:
-    from dataclasses import asdict
-
+    from domact_edge.adaptation import discovery
     from domact_edge.audio.files import find_recordings
     from domact_edge.audio.profiles import load_profile
-    from domact_edge.file_reader import FileReader
-    from domact_edge.from_files import samples_from
-    from domact_edge.home import discovery
-    from domact_edge.home.clustering import MOST_ASKED
-    from domact_edge.listener import Listener
+    from domact_edge.control.requests import AdoptClusters
+    from domact_edge.pipeline.file_reader import FileReader
+    from domact_edge.pipeline.from_files import samples_from
 
-    if count and count > MOST_ASKED:
-        raise typer.BadParameter(f"ask for at most {MOST_ASKED} clusters.")
     files = [file for path in paths for file in find_recordings(path)]
-    home = client.read_home()
-    reader = FileReader(Listener(home), load_profile(array) if array else None)
-    samples, exemplars = (
-        samples_from(reader, files) if files else (discovery.sample_journal(home), [])
+    learner = client.read()
+    bundle, erasures = learner.bundle.id, learner.home.state.erasures
+    reader = (
+        FileReader(learner.listener(), load_profile(array) if array else None) if files else None
     )
-    found = [asdict(each) for each in discovery.discover(samples, count)]
+    samples, examples = (
+        samples_from(reader, files) if reader else (learner.home.journal.sample(bundle), [])
+    )
     reply = client.ask(
-        "adopt", bundle=home.examples.bundle, found=found, exemplars=exemplars, count=count
+        AdoptClusters(bundle, erasures, discovery.discover(samples, count), examples, count)
     )
-    talk.list_rows(reply["clusters"], as_json, COLUMNS)
-    raise typer.Exit(int(reader.skipped > 0))
+    console.list_rows(reply.details["clusters"], as_json, COLUMNS)
+    raise typer.Exit(int(bool(reader and reader.skipped)))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from domact_edge.cli import settings, talk
+from domact_edge.cli import console, settings
 from domact_edge.core.errors import DomactError
 
 RootFolder = Annotated[
@@ -39,13 +39,14 @@ def install(
 ) -> None:
     """Install domact as a service, and start it. Run again, it upgrades and keeps the settings."""
     from domact_edge.audio.profiles import profile_for_card
-    from domact_edge.board import hardware, interview, systemd
-    from domact_edge.board.code import own_source
-    from domact_edge.board.install import install
-    from domact_edge.board.layout import Root
-    from domact_edge.board.service_config import ServiceConfig
-    from domact_edge.events.broker import read_password
-    from domact_edge.events.messages import topic_level
+    from domact_edge.diagnostics import hardware, systemd
+    from domact_edge.install import prompts
+    from domact_edge.install.code import own_source
+    from domact_edge.install.layout import Root
+    from domact_edge.install.service import install
+    from domact_edge.install.service_config import ServiceConfig
+    from domact_edge.mqtt.broker import read_password
+    from domact_edge.mqtt.messages import topic_level
 
     root = Root(root_folder)
     root.require_permission(f"{sys.argv[0]} install")
@@ -64,18 +65,16 @@ def install(
         config.set_array(array)
     password = read_password(mqtt_password_file) if mqtt_password_file else mqtt_password
     asking = config.is_new and not yes and sys.stdin.isatty()
-    interview.settle_broker(
-        config, interview.Login(mqtt, mqtt_user, password, mqtt_ca), asking, checks
-    )
+    prompts.settle_broker(config, prompts.Login(mqtt, mqtt_user, password, mqtt_ca), asking, checks)
     if room is None and asking:
         room = typer.prompt("Room, as Home Assistant will name it", "", show_default=False)
     if room:
         config.values["room"] = room
-    card_id = interview.settle_microphone(config, device, asking, checks, root.staged)
+    card_id = prompts.settle_microphone(config, device, asking, checks, root.staged)
     needs = [each for each in (config.array() or profile_for_card(card_id), profile) if each]
     install(root, config, source, [snippet for each in needs for snippet in each.snippets])
     if profile and profile.advice:
-        talk.note(profile.advice)
+        console.note(profile.advice)
     print(
         f"staged domact in {root_folder}"
         if root.staged
@@ -92,9 +91,9 @@ def uninstall(
     root_folder: RootFolder = Path("/"),
 ) -> None:
     """Remove the service, and its device from Home Assistant. The home and settings stay."""
-    from domact_edge.board.install import uninstall
-    from domact_edge.board.layout import Root
-    from domact_edge.board.service_config import ServiceConfig
+    from domact_edge.install.layout import Root
+    from domact_edge.install.service import uninstall
+    from domact_edge.install.service_config import ServiceConfig
 
     root = Root(root_folder)
     root.require_permission(f"{sys.argv[0]} uninstall")

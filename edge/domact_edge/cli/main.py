@@ -1,4 +1,8 @@
-"""`domact-edge`."""
+"""Defines the command `domact-edge`."""
+
+from typing import Annotated
+
+import typer
 
 from domact_edge.cli.bench import bench
 from domact_edge.cli.classify import classify
@@ -8,19 +12,31 @@ from domact_edge.cli.forget import forget
 from domact_edge.cli.install import install, uninstall
 from domact_edge.cli.model import model
 from domact_edge.cli.mute import mute
+from domact_edge.cli.password import hide_password
 from domact_edge.cli.record import record
 from domact_edge.cli.report import report
 from domact_edge.cli.run import run
 from domact_edge.cli.runner import new_app, run_app, use_one_thread
-from domact_edge.cli.secrecy import hide_password
 from domact_edge.cli.teach import teach
 from domact_edge.cli.watch import watch
 
 app = new_app()
 
 
+def print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"domact {version('domact')}")
+        raise typer.Exit
+
+
 @app.callback()
-def about() -> None:
+def about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=print_version, help="Show the version.")
+    ] = False,
+) -> None:
     """Hear what goes on in a room and publish it over MQTT, keeping no audio."""
 
 

@@ -2,8 +2,7 @@ from typing import Annotated
 
 import typer
 
-from domact_edge.cli import settings, talk
-from domact_edge.control.client import Client
+from domact_edge.cli import console, settings
 
 
 def mute(
@@ -15,6 +14,9 @@ def mute(
     config: settings.Config = None,
 ) -> None:
     """Close the microphone, and keep it closed across restarts."""
+    from domact_edge.control import requests
+    from domact_edge.control.client import Client
+
     if off and lock:
         raise typer.BadParameter("give --off or --lock, not both.")
-    talk.say(Client(state_dir, model).require_home().ask("mute", muted=not off, lock=lock), as_json)
+    console.say(Client(state_dir, model).require_home().ask(requests.Mute(not off, lock)), as_json)

@@ -2,8 +2,7 @@ from typing import Annotated
 
 import typer
 
-from domact_edge.cli import settings, talk
-from domact_edge.control.client import Client
+from domact_edge.cli import console, settings
 
 
 def record(
@@ -15,10 +14,12 @@ def record(
     config: settings.Config = None,
 ) -> None:
     """Have the running daemon save labelled clips for training. Nothing else stores audio."""
+    from domact_edge.control import requests
+    from domact_edge.control.client import Client
+
     if stop == (activity is not None):
         raise typer.BadParameter("give --activity or --stop.")
-    client = Client(state_dir)
-    if stop:
-        talk.say(client.ask_daemon("stop_recording"), as_json)
-    else:
-        talk.say(client.ask_daemon("record", activity=activity, minutes=minutes), as_json)
+    request = (
+        requests.StopRecording() if activity is None else requests.StartRecording(activity, minutes)
+    )
+    console.say(Client(state_dir).ask(request), as_json)

@@ -3,8 +3,7 @@ from typing import Annotated
 
 import typer
 
-from domact_edge.cli import settings, talk
-from domact_edge.control.client import Client
+from domact_edge.cli import console, settings
 
 
 def report(
@@ -15,10 +14,12 @@ def report(
     config: settings.Config = None,
 ) -> None:
     """Write one HTML page of the home's days and clusters."""
+    from domact_edge.control.client import Client
+    from domact_edge.control.requests import Reply
     from domact_edge.views.report import render_report
 
-    page = render_report(Client(state_dir, model).require_home().read_home())
+    page = render_report(Client(state_dir, model).require_home().read().home)
     if not out.exists():
         out.touch(0o600)  # it shows when the home is empty
     out.write_text(page, encoding="utf-8")
-    talk.say({"message": f"wrote {out}", "file": str(out)}, as_json)
+    console.say(Reply(f"wrote {out}", {"file": str(out)}), as_json)

@@ -1,10 +1,12 @@
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from domact_edge.cli import settings, talk
+from domact_edge.cli import console, settings
+from domact_edge.config import DISCOVERY_PREFIX, LOCAL_BROKER
 
 
 def run(
@@ -18,20 +20,20 @@ def run(
     start: Annotated[
         datetime | None,
         typer.Option(
-            parser=talk.moment_of, metavar="TIME", help="When a replay began. [default: now]"
+            parser=console.moment_of, metavar="TIME", help="When a replay began. [default: now]"
         ),
     ] = None,
     array: settings.Array = None,
     hop: settings.Hop = 10.0,
     hold_minutes: settings.HoldMinutes = 10.0,
-    mqtt: settings.Mqtt = settings.LOCAL_BROKER,
+    mqtt: settings.Mqtt = LOCAL_BROKER,
     mqtt_user: settings.MqttUser = None,
     mqtt_password: settings.MqttPassword = None,
     mqtt_password_file: settings.MqttPasswordFile = None,
     mqtt_ca: settings.MqttCa = None,
     node: settings.Node = None,
     room: settings.Room = None,
-    home_assistant: settings.HomeAssistant = "homeassistant",
+    home_assistant: settings.HomeAssistant = DISCOVERY_PREFIX,
     state_dir: settings.StateDir = None,
     journal_days: settings.JournalDays = 30,
     model: settings.Model = None,
@@ -49,11 +51,14 @@ def run(
     from domact_edge.audio.profiles import load_profile
     from domact_edge.audio.sources import Replay, Source
     from domact_edge.core.clock import ReplayClock
-    from domact_edge.events.broker import parse_broker
-    from domact_edge.home.folder import default_folder
-    from domact_edge.home.home import Home
-    from domact_edge.service import ServiceSettings, run_service
-    from domact_edge.supervisor import Supervisor
+    from domact_edge.daemon.room import RoomSettings
+    from domact_edge.daemon.sd_notify import Notifier
+    from domact_edge.daemon.service import ServiceSettings, run_service
+    from domact_edge.mqtt.broker import parse_broker
+    from domact_edge.mqtt.identity import names_from
+    from domact_edge.pipeline.learner import Learner
+    from domact_edge.storage.home import Home
+    from domact_edge.storage.layout import default_folder
 
     replaying = demo or recording is not None
     if demo + (recording is not None) + settings.on_command_line(context, "device") > 1:
@@ -61,29 +66,24 @@ def run(
     if start and not replaying:
         raise typer.BadParameter("--start goes with --input or --demo.")
     profile = load_profile(array) if array else None
-    supervisor = Supervisor()
-    source: Source = Microphone(device, profile, hop, patient=supervisor.present)
+    notifier = Notifier()
+    source: Source = Microphone(device, profile, hop, patient=notifier.present)
     if replaying:
         from domact_edge.audio.demo import demo_windows
 
-        windows = read_windows(recording, hop) if recording else demo_windows(hop)
-        source = Replay(windows, profile, ReplayClock((start or datetime.now()).timestamp()))
+        source = Replay(
+            partial(read_windows, recording, hop) if recording else lambda _: demo_windows(hop),
+            profile,
+            ReplayClock((start or datetime.now()).timestamp()),
+        )
 
     def meant(key: str) -> bool:
-        """Trying things must not disturb a live house."""
+        """Return whether a setting applies. Trying things must not disturb a live house."""
         return not replaying or settings.on_command_line(context, key)
 
     login = mqtt_user, mqtt_password, mqtt_password_file, mqtt_ca
     broker = parse_broker(mqtt, *login) if meant("mqtt") else None
     folder = (state_dir or default_folder()) if meant("state_dir") else None
-    chosen = ServiceSettings(
-        hop_s=hop,
-        hold_s=60 * hold_minutes,
-        journal_days=journal_days if folder else 0,
-        broker=broker,
-        node=node,
-        room=room,
-        discovery_prefix=None if home_assistant.lower() == "off" else home_assistant,
-        as_json=as_json,
-    )
-    run_service(source, Home(folder, model, True, runtime), chosen, supervisor)
+    listening = RoomSettings(hop, 60 * hold_minutes, journal_days if folder else 0)
+    chosen = ServiceSettings(listening, broker, names_from(node, room, home_assistant), as_json)
+    run_service(source, Learner(Home(folder, writable=True), model, runtime), chosen, notifier)

@@ -1,5 +1,6 @@
 """Runs a typer app so that whatever the user can put right is one line and no traceback."""
 
+import io
 import logging
 import os
 import sys
@@ -17,6 +18,8 @@ def new_app() -> typer.Typer:
 
 
 def run_app(app: typer.Typer, program: str) -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may be outside the locale's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     # The last-resort handler looks up stderr each time, so a live view can keep logs above it.
     assert logging.lastResort is not None
     logging.lastResort.setLevel(logging.INFO)
@@ -40,7 +43,7 @@ def run_app(app: typer.Typer, program: str) -> NoReturn:
 
 
 def use_one_thread() -> None:
-    """Call before NumPy is imported: BLAS threads only spin on arrays as small as ours."""
+    """Keep BLAS to one thread, since more only spin on small arrays. It must precede NumPy."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 

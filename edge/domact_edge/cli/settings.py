@@ -1,51 +1,28 @@
-"""Options that commands share. Each comes from a flag, else `DOMACT_*`, else the config file."""
+"""Defines the options that commands share. A flag beats `DOMACT_*`, which beats the config."""
 
 import math
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-from domact_edge.core.errors import DomactError
+from domact_edge.config import KEYS, SYSTEM_CONFIG, read_settings
 
-SYSTEM_CONFIG = Path("/etc/domact/config.toml")
 CONFIG_FILE = "config_file"
 """Where a command's context notes the file that was read."""
-LOCAL_BROKER = "mqtt://localhost:1883"
-KEYS: set[str] = set()
 
 
 def setting(key: str, text: str, **options: Any) -> Any:
-    KEYS.add(key)
-    flag = f"--{key.replace('_', '-')}"
-    return typer.Option(
-        flag, envvar=f"DOMACT_{key.upper()}", help=text, show_envvar=False, **options
-    )
+    """Return the option for one of the config file's keys."""
+    assert key in KEYS
+    flag, variable = f"--{key.replace('_', '-')}", f"DOMACT_{key.upper()}"
+    return typer.Option(flag, envvar=variable, help=text, show_envvar=False, **options)
 
 
-def setting_key(spelt: str) -> str:
-    return spelt.strip().lower().replace("-", "_")
-
-
-def read_settings(path: Path) -> dict[str, Any]:
-    import tomli
-
-    try:
-        table = tomli.loads(path.read_text(encoding="utf-8-sig"))
-    except ValueError as error:
-        raise DomactError(
-            f"{path} is not valid TOML: {error}; see docs/configuration.md"
-        ) from error
-    values = {setting_key(key): value for key, value in table.items()}
-    for key, value in values.items():
-        if key not in KEYS:
-            import difflib
-
-            nearest = difflib.get_close_matches(key, KEYS, 1, cutoff=0)[0]
-            raise DomactError(f"{path} has the unknown key {key}; did you mean {nearest}?")
-        if isinstance(value, dict | list):
-            raise DomactError(f'{path}: {key} takes one value; write it as {key} = "..."')
-    return values
+def configured(context: typer.Context, key: str) -> str | None:
+    """Return a setting that this command has no flag for."""
+    return os.environ.get(f"DOMACT_{key.upper()}") or (context.default_map or {}).get(key)
 
 
 def read_config(context: typer.Context, path: Path | None) -> None:

@@ -1,12 +1,15 @@
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from domact_edge.cli import settings, talk
-from domact_edge.control.client import Client
+from domact_edge.cli import console, settings
+from domact_edge.cli.forget import erase
 from domact_edge.core.errors import DomactError
+
+if TYPE_CHECKING:
+    from domact_edge.control.client import Client
 
 COLUMNS = {
     "lesson": "{id}",
@@ -19,16 +22,17 @@ COLUMNS = {
 
 
 def teach(
+    context: typer.Context,
     folder: Annotated[Path | None, typer.Argument(help="Learn from FOLDER/ACTIVITY/*.")] = None,
     activity: Annotated[str | None, typer.Option(help="What goes on now; any name.")] = None,
     minutes: Annotated[float, typer.Option(help="How long to learn it for.")] = 2,
     last: Annotated[
         float | None,
-        typer.Option(parser=talk.minutes_of, metavar="20m", help="It is what has just gone on."),
+        typer.Option(parser=console.minutes_of, metavar="20m", help="It is what has just gone on."),
     ] = None,
     occupied: settings.Occupied = None,
     stop: Annotated[bool, typer.Option("--stop", help="End the lesson under way.")] = False,
-    undo: Annotated[bool, typer.Option("--undo", help="Forget the latest lesson.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Take back what was last taught.")] = False,
     listing: Annotated[bool, typer.Option("--list", help="Show the lessons.")] = False,
     array: settings.Array = None,
     state_dir: settings.StateDir = None,
@@ -38,6 +42,9 @@ def teach(
     config: settings.Config = None,
 ) -> None:
     """Teach this home an activity: live, from the recent past, or from recordings."""
+    from domact_edge.control import requests
+    from domact_edge.control.client import Client
+
     if (folder is not None or activity is not None) + stop + undo + listing != 1:
         raise typer.BadParameter("give one of FOLDER, --activity, --stop, --undo and --list.")
     if last is not None and (folder or activity is None):
@@ -45,22 +52,24 @@ def teach(
     client = Client(state_dir, model, runtime)
     if folder is not None:
         _teach_folder(client, folder, activity, occupied, array, as_json)
+    elif activity is not None:
+        kind = requests.StartLesson if last is None else requests.TeachRecent
+        console.say(
+            client.ask(kind(activity, minutes if last is None else last, occupied)), as_json
+        )
     elif listing:
-        lessons = client.require_home().ask("lessons")["lessons"]
+        lessons = client.require_home().ask(requests.ListLessons()).details["lessons"]
         for lesson in lessons:
             lesson["taught"] = f"{datetime.fromtimestamp(lesson['epoch_s']):%Y-%m-%d %H:%M}"
-        talk.list_rows(lessons, as_json, COLUMNS)
+        console.list_rows(lessons, as_json, COLUMNS)
     elif undo:
-        talk.say(client.require_home().ask("forget_lesson"), as_json)
-    elif stop:
-        talk.say(client.ask_daemon("stop_teaching"), as_json)
+        erase(context, client.require_home(), requests.Undo(), as_json)
     else:
-        op, span = ("teach", minutes) if last is None else ("teach_recent", last)
-        talk.say(client.ask_daemon(op, activity=activity, minutes=span, occupied=occupied), as_json)
+        console.say(client.ask(requests.StopLesson()), as_json)
 
 
 def _teach_folder(
-    client: Client,
+    client: "Client",
     folder: Path,
     activity: str | None,
     occupied: bool | None,
@@ -68,18 +77,18 @@ def _teach_folder(
     as_json: bool,
 ) -> None:
     from domact_edge.audio.profiles import load_profile
-    from domact_edge.file_reader import FileReader
-    from domact_edge.from_files import lesson_from, lessons_in
-    from domact_edge.listener import Listener
+    from domact_edge.control.requests import Learn
+    from domact_edge.pipeline.file_reader import FileReader
+    from domact_edge.pipeline.from_files import lesson_from, lessons_in
 
-    home = client.read_home()
-    reader = FileReader(Listener(home), load_profile(array) if array else None)
-    silent = []
-    for name, files in lessons_in(folder, activity, list(home.activities)).items():
+    learner, silent, step = client.read(), [], None
+    listener = learner.listener()
+    reader = FileReader(listener, load_profile(array) if array else None)
+    for name, files in lessons_in(folder, activity, list(listener.adaptation.activities)).items():
         if examples := lesson_from(reader, files):
-            talk.say(
-                client.ask("learn", activity=name, examples=examples, occupied=occupied), as_json
-            )
+            reply = client.ask(Learn(name, learner.bundle.id, examples, occupied, step))
+            step = step or reply.details["lesson"]
+            console.say(reply, as_json)
         else:
             silent.append(name)
     if silent:

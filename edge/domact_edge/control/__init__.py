@@ -1,1 +1,1 @@
-"""Requests to a home: from the command line, a socket or MQTT."""
+"""Defines the requests that a home answers, their handlers, and the socket that carries them."""

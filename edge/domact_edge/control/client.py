@@ -1,15 +1,20 @@
-"""The command line's way to a home: through its daemon if one runs, else directly."""
+"""Reaches a home from the command line: through its daemon if one runs, or else directly."""
 
+import time
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from domact_edge.control.channel import ask_daemon
+from domact_edge.control.requests import Reply, Request, Sync
+from domact_edge.control.socket import ask_daemon
 from domact_edge.core.errors import DomactError
-from domact_edge.home.folder import DATABASE, default_folder, no_permission
+from domact_edge.storage.layout import HomeInUse, default_folder, holds_a_home
 
-if TYPE_CHECKING:
-    from domact_edge.control.desk import Desk
-    from domact_edge.home.home import Home
+if TYPE_CHECKING:  # these are slow to import, and not needed beside a daemon
+    from domact_edge.pipeline.learner import Learner
+    from domact_edge.storage.home import Home
+
+LOCK_LIMIT_S = 30  # another command holds the lock only briefly
 
 
 class Client:
@@ -17,49 +22,57 @@ class Client:
         self, folder: Path | None, model: Path | None = None, runtime: str = "auto"
     ) -> None:
         self.folder, self._model, self._runtime = folder or default_folder(), model, runtime
-        self._desk: Desk | None = None
-
-    @property
-    def has_home(self) -> bool:
-        try:
-            return (self.folder / DATABASE).exists()
-        except PermissionError as error:
-            raise no_permission(self.folder) from error
+        self.writer: Learner | None = None
+        """The home, once this process has taken its lock because no daemon runs."""
 
     def require_home(self) -> "Client":
-        """For commands that would otherwise make an empty home out of a mistyped folder."""
-        if not self.has_home:
+        """Refuse a folder with no home, which a mistyped --state-dir would otherwise become."""
+        if not holds_a_home(self.folder):
             raise DomactError(f"there is no home in {self.folder} yet; check --state-dir")
         return self
 
-    def ask(self, op: str, **arguments: Any) -> dict[str, Any]:
-        request = {"op": op, **arguments}
-        if self._desk is None:
-            if (reply := ask_daemon(self.folder, request)) is not None:
-                return reply
-            from domact_edge.control.desk import Desk  # slow, and not needed beside a daemon
-            from domact_edge.home.home import Home
+    def ask(self, request: Request) -> Reply:
+        deadline = time.monotonic() + LOCK_LIMIT_S
+        while (reply := ask_daemon(self.folder, request)) is None:
+            if request.needs_daemon:
+                raise DomactError(
+                    f"no daemon is using the home in {self.folder}; start `domact-edge run`, or "
+                    "give the --state-dir that it has"
+                )
+            from domact_edge.control.handlers import Handlers
 
-            self._desk = Desk(Home(self.folder, self._model, True, self._runtime))
-        return self._desk.handle(request)
-
-    def ask_daemon(self, op: str, **arguments: Any) -> dict[str, Any]:
-        """For what needs the microphone."""
-        if (reply := ask_daemon(self.folder, {"op": op, **arguments})) is None:
-            raise DomactError(
-                f"no daemon is using the home in {self.folder}; start `domact-edge run`, or give "
-                "the --state-dir that it has"
-            )
+            try:
+                return Handlers(self._open(not request.reads_only)).handle(request)
+            except HomeInUse:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.1)
         return reply
 
-    def read_home(self) -> "Home":
-        """The home, up to date and under the bundle that its writer uses."""
-        from domact_edge.home.home import Home
+    def read(self) -> "Learner":
+        """Open the home to read, up to date and under the bundle that its daemon uses."""
+        if (daemon := ask_daemon(self.folder, Sync())) is None:
+            return self._open(writable=False)
+        from domact_edge.pipeline.learner import Learner
+        from domact_edge.storage.home import Home
 
-        self.ask("sync")
-        if self._desk is not None:
-            return self._desk.home
-        writer = self.ask("model")
-        return Home(
-            self.folder, writer["copy"] and self.folder / writer["copy"], False, writer["runtime"]
-        )
+        bundle = self.folder / daemon.details["bundle"]
+        return Learner(Home(self.folder), bundle, daemon.details["runtime"])
+
+    def _open(self, writable: bool) -> "Learner":
+        from domact_edge.pipeline.learner import Learner
+
+        learner = self.writer or Learner(self._home(writable), self._model, self._runtime)
+        if writable:
+            self.writer = learner
+        return learner
+
+    def _home(self, writable: bool) -> "Home":
+        from domact_edge.storage.home import Home
+        from domact_edge.storage.rescue import is_damaged
+
+        if not writable and holds_a_home(self.folder):
+            with suppress(DomactError):  # opening it says why
+                if is_damaged(self.folder):
+                    Home(self.folder, writable=True).close()  # a writer rescues it
+        return Home(self.folder, writable)

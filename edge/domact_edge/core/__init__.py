@@ -1,1 +1,1 @@
-"""Small definitions that every other package uses: errors, array types, time and names."""
+"""Defines what every other package uses: errors, array types, time and names."""

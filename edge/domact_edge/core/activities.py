@@ -1,4 +1,4 @@
-"""The activities that the starter models know: those of DCASE 2018 Task 5."""
+"""Lists the activities that the starter models know: those of DCASE 2018 Task 5."""
 
 ABSENCE = "absence"
 ACTIVITIES = (

@@ -1,4 +1,4 @@
-"""Time for the loop. Timers and durations use `now_s`; the calendar only labels things."""
+"""Gives the loop its time. Timers and durations use `now_s`; the calendar only labels things."""
 
 import time
 from datetime import datetime, timezone
@@ -7,10 +7,10 @@ from typing import Protocol
 
 class Clock(Protocol):
     def now_s(self) -> float:
-        """Seconds from any start. It never jumps."""
+        """Return the seconds since some start. They never jump."""
 
     def epoch_s(self, at_s: float) -> float:
-        """The Unix time of a moment."""
+        """Return the Unix time of a moment."""
 
 
 class LiveClock:

@@ -1,4 +1,4 @@
-"""The one error that users see."""
+"""Defines the one error that users see."""
 
 
 class DomactError(Exception):

@@ -1,30 +1,54 @@
-"""Users' names for activities."""
+"""Compares and checks the names that users give to activities."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection
 
+from domact_edge.core.activities import ACTIVITIES
 from domact_edge.core.errors import DomactError
 
 LONGEST = 64
 RESERVED = {"none", "unknown", "unavailable"}  # Home Assistant reads these as no state
 
 
-def fold_name(name: str) -> str:
-    """`Watching TV`, `watching-tv` and `watching_tv` are one name."""
+def snake_case(name: str) -> str:
+    """Return the name in lower case, with underscores for its spaces and dashes."""
     return "_".join(unicodedata.normalize("NFC", name).casefold().replace("-", " ").split())
 
 
-def activity_name(text: str, known: Iterable[str]) -> str:
-    """The known activity that the text means; else the text, tidied, as a new one."""
+def name_key(name: str) -> str:
+    """Return what `Watching TV`, `WatchingTV` and `watching_tv` have in common."""
+    return snake_case(name).replace("_", "")
+
+
+def find_name(text: str, known: Collection[str]) -> str | None:
+    """Return the known name that the text means. One with the same word breaks comes first."""
+    for fold in (snake_case, name_key):
+        if match := next((each for each in known if fold(each) == fold(text)), None):
+            return match
+    return None
+
+
+def fold_name(name: str) -> str:
+    """Return the name as a model's label: a standard activity's own, or else in snake case."""
+    return find_name(name, ACTIVITIES) or snake_case(name)
+
+
+def activity_name(text: str, known: Collection[str]) -> str:
+    """Return the known activity that the text means, or else the tidied text as a new one."""
     name = " ".join(unicodedata.normalize("NFC", text).split())
     unprintable = any(unicodedata.category(each) in ("Cc", "Cs") for each in name)
     if not 0 < len(name) <= LONGEST or unprintable:
         raise DomactError(f"an activity needs a name of 1 to {LONGEST} printable characters")
-    if fold_name(name) in RESERVED:
+    if snake_case(name) in RESERVED:
         raise DomactError(f"{name} means 'no state' to Home Assistant; choose another name")
-    return next((each for each in known if fold_name(each) == fold_name(name)), name)
+    return find_name(name, known) or name
 
 
 def folder_name(activity: str) -> str:
-    """A name is the user's text, and must not act as a path. `unquote` undoes this."""
+    """Return the name escaped so that it cannot act as a path. `unquote` undoes this."""
     return "".join(f"%{ord(each):02X}" if each in "%/\\." else each for each in activity)
+
+
+def counted(number: int, noun: str) -> str:
+    """Return the number with its noun, such as `1 lesson` or `2 lessons`."""
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,4 +1,4 @@
-"""A progress bar on stderr, for whoever is watching."""
+"""Shows a progress bar on stderr, for whoever is watching."""
 
 import sys
 from collections.abc import Callable, Iterator

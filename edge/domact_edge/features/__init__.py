@@ -1,1 +1,1 @@
-"""From samples to features, in NumPy. Training uses this same code."""
+"""Computes features from samples, in NumPy. Training uses this same code."""

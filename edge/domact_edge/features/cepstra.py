@@ -1,4 +1,4 @@
-"""Pooled MFCCs as the clustering model sees them."""
+"""Normalises pooled MFCCs as the clustering model sees them."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ def image_shape(config: MfccConfig) -> tuple[int, ...]:
 
 
 def cepstral_image(mfcc: Floats) -> Floats:
-    """(..., 3, coefficients, steps) to (..., CHANNELS, coefficients, steps).
+    """Turn (..., 3, coefficients, steps) into (..., CHANNELS, coefficients, steps).
 
     The first channel is the plain MFCCs. The others put the steps in order of loudness, since it
     says nothing about an activity when in a window it was loud. The last three do not change

@@ -1,4 +1,4 @@
-"""Single-precision transforms over the last axis, each scaled by the root of its length.
+"""Computes single-precision transforms over the last axis, scaled by the root of their length.
 
 NumPy 2's are as quick as SciPy's, without its 25 MB and its slow import. They stay in single
 precision only if they have something to scale by, hence `ortho`.
@@ -26,13 +26,13 @@ def irfft(spectrum: Spectrum, length: int) -> Floats:
 
 
 def ifft_modulus(spectrum: Spectrum) -> Floats:
-    """It overwrites the spectrum."""
+    """Return the modulus of the inverse transform. It overwrites the spectrum."""
     into: dict[str, Any] = {"out": spectrum} if IN_PLACE else {}
     return np.asarray(np.abs(np.fft.ifft(spectrum, norm="ortho", **into)), np.float32)
 
 
 def quick_length(least: int) -> int:
-    """The next whose only factors are 2, 3 and 5."""
+    """Return the next length whose only factors are 2, 3 and 5."""
     smooth = (
         2**a * 3**b * 5**c
         for a in range(least.bit_length() + 1)

@@ -1,4 +1,4 @@
-"""Morlet wavelets and their low-pass, with the centres and widths that Kymatio uses."""
+"""Builds Morlet wavelets and their low-pass, with the centres and widths that Kymatio uses."""
 
 import math
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ class Morlet:
     sigma_hz: float
 
     def response(self, hertz: Doubles) -> Doubles:
-        """g(f - centre) - g(centre) g(f): a Gaussian, less what makes it zero at 0 Hz."""
+        """Return g(f - centre) - g(centre) g(f): a Gaussian, less what makes it zero at 0 Hz."""
         at_zero = math.exp(-0.5 * (self.centre_hz / self.sigma_hz) ** 2)
         band = gaussian(hertz - self.centre_hz, self.sigma_hz)
         return band - at_zero * gaussian(hertz, self.sigma_hz)
@@ -27,7 +27,7 @@ def gaussian(offset: Doubles, sigma: float) -> Doubles:
 
 
 def morlet_bank(per_octave: int, lowest_hz: float, highest_hz: float = math.inf) -> list[Morlet]:
-    """Constant-Q wavelets from high to low; neighbours cross at half power."""
+    """Return constant-Q wavelets from high to low; neighbours cross at half power."""
     step = 2 ** (-1 / per_octave)
     relative_sigma = (1 - step) / (1 + step) / math.sqrt(math.log(2))
     top_hz = SAMPLE_RATE_HZ * max(1 / (1 + 2 ** (3 / per_octave)), 0.35)
@@ -45,7 +45,7 @@ def second_order(config: ScatteringConfig) -> list[Morlet]:
 
 
 def parent_counts(config: ScatteringConfig) -> list[int]:
-    """For each second-order wavelet, how many of the highest bands are wide enough to carry it.
+    """Return how many of the highest bands are wide enough to carry each second-order wavelet.
 
     The rows of S2 are in this order: by modulation, and within one by band.
     """

@@ -1,4 +1,4 @@
-"""Mel-frequency cepstral coefficients, as librosa defines them."""
+"""Computes mel-frequency cepstral coefficients, as librosa defines them."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -22,7 +22,7 @@ def _mel_to_hz(mel: Doubles) -> Doubles:
 
 
 def mel_filters(config: MfccConfig, lowest_hz: float = 0) -> Floats:
-    """Triangles of equal area: (bins, mel bands). `lowest_hz` is under 1 kHz."""
+    """Return triangles of equal area, as (bins, mel bands). `lowest_hz` is under 1 kHz."""
     top_mel = LINEAR_MELS + np.log(SAMPLE_RATE_HZ / 2000) / LOG_MEL_STEP
     edges = _mel_to_hz(np.linspace(LINEAR_MELS * lowest_hz / 1000, top_mel, config.mel_bands + 2))
     low, centre, high = edges[:-2], edges[1:-1], edges[2:]
@@ -32,7 +32,7 @@ def mel_filters(config: MfccConfig, lowest_hz: float = 0) -> Floats:
 
 
 def cosine_transform(size: int) -> Floats:
-    """The orthonormal DCT-II, as a matrix."""
+    """Return the orthonormal DCT-II, as a matrix."""
     matrix = np.cos(np.pi / size * np.outer(np.arange(size), np.arange(size) + 0.5))
     return np.asarray(matrix / np.linalg.norm(matrix, axis=1, keepdims=True), np.float32)
 
@@ -51,11 +51,11 @@ class Mfcc:
         self._cosines = cosine_transform(config.mel_bands)[: config.coefficients]
 
     def __call__(self, samples: Floats) -> Floats:
-        """One channel of samples to (coefficients, frames)."""
+        """Turn one channel of samples into (coefficients, frames)."""
         return self._cosines @ self.log_mel(samples).T
 
     def log_mel(self, samples: Floats) -> Floats:
-        """One channel of samples to (frames, mel bands), in decibels."""
+        """Turn one channel of samples into (frames, mel bands), in decibels."""
         config = self._config
         frames = sliding_window_view(samples, config.frame_samples)[:: config.hop_samples]
         parts = fft.rfft(frames * self._hann).view(np.float32)
@@ -67,7 +67,7 @@ class Mfcc:
 
 
 def pool(mfcc: Floats, steps: int) -> Floats:
-    """Mean, standard deviation and mean change per frame within each of `steps` spans.
+    """Return the mean, standard deviation and mean change per frame in each of `steps` spans.
 
     (coefficients, frames) to (3, coefficients, steps).
     """

@@ -1,4 +1,4 @@
-"""Scattering as the classifiers see it: planes of band by time, free of the input gain."""
+"""Normalises scattering for the classifiers, as planes of band by time that ignore the gain."""
 
 import math
 
@@ -15,7 +15,7 @@ FLOOR_QUANTILE = 0.1
 
 
 def noise_ratio(band: filter_bank.Morlet, modulation: filter_bank.Morlet) -> float:
-    """The S2 / S1 of steady noise, whose envelope is Rayleigh with a Gaussian spectrum."""
+    """Return the S2 / S1 of steady noise, whose envelope is Rayleigh with a Gaussian spectrum."""
     hertz = np.linspace(-4, 4, 801) * band.sigma_hz
     density = filter_bank.gaussian(hertz, band.sigma_hz)
     passed = np.sum(density * modulation.response(hertz) ** 2) / density.sum()
@@ -43,7 +43,7 @@ class Planes:
         self._over_noise = 1 / np.array(ratios, np.float32)[:, None]
 
     def __call__(self, s1: Floats, s2: Floats) -> Floats:
-        """(..., bands, frames) and (..., paths, frames) to (..., planes, bands, frames)."""
+        """Turn (..., bands, frames) and (..., paths, frames) into (..., planes, bands, frames)."""
         empty = DEPTH * s1.mean(axis=(-2, -1), keepdims=True) + np.float32(1e-12)
         log_s1 = np.log(s1 + empty)
         log_s2 = np.log(s2 * self._over_noise + empty)

@@ -1,4 +1,4 @@
-"""The fine colouring of a sound. A room gives each place its own, which one microphone can hear."""
+"""Measures a sound's fine colouring, which tells places apart even with one microphone."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ LOUD_QUANTILE = 0.9
 
 
 def spectral_ripple(s1: Floats) -> Floats:
-    """The steps in level from band to band, when each is loud; scaled to a length of 1."""
+    """Return the steps in level from band to band when each is loud, scaled to a length of 1."""
     loud = np.sort(s1, axis=1)[:, int(LOUD_QUANTILE * s1.shape[1])]
     steps = np.tanh(2 * np.diff(np.log(loud + 1e-6)))  # a lone tone is the source, not the room
     return np.asarray(steps / (np.linalg.norm(steps) + 1e-9), np.float32)

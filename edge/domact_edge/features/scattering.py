@@ -1,4 +1,4 @@
-"""The two-order truncated scattering transform, averaged over microphones.
+"""Computes the two-order truncated scattering transform, averaged over microphones.
 
     S1 = mean over microphones of |x * psi1| * phi
     S2 = mean over microphones of ||x * psi1| * psi2| * phi
@@ -41,7 +41,7 @@ class _Passband:
     """
 
     def __init__(self, wavelet: filter_bank.Morlet, length: int, scale: float) -> None:
-        """`scale` undoes that of the transforms."""
+        """Sample the wavelet's gains. `scale` undoes the scaling of the transforms."""
         self.length = length
         reach_hz = SUPPORT_SIGMAS * wavelet.sigma_hz
         # The lobe that a wide wavelet has below 0 Hz is a 40th of its peak, and is left out.
@@ -91,7 +91,7 @@ class Scattering:
         self._s2_lowpasses = [self._lowpass_matrix(each.length) for each in self._modulations]
 
     def __call__(self, samples: Floats) -> tuple[Floats, Floats]:
-        """(microphones, WINDOW_SAMPLES) to S1 (bands, frames) and S2 (paths, frames)."""
+        """Turn (microphones, WINDOW_SAMPLES) into S1 (bands, frames) and S2 (paths, frames)."""
         envelopes = self._envelope_spectra(fft.rfft(extend_periodically(samples)))
         slow = envelopes[..., : self._lowpass_bins].mean(axis=1)
         s1 = fft.irfft(slow, len(self._s1_lowpass)) @ self._s1_lowpass
@@ -108,7 +108,7 @@ class Scattering:
         return np.maximum(s1, 0), np.maximum(s2, 0)
 
     def _envelope_spectra(self, spectrum: Spectrum) -> Spectrum:
-        """The spectrum of |x * psi1| from 0 Hz: (bands, microphones, bins)."""
+        """Return the spectrum of |x * psi1| from 0 Hz: (bands, microphones, bins)."""
         microphones = len(spectrum)
         spectra = np.empty((self._band_count, microphones, self._envelope_bins), np.complex64)
         for index, batch in enumerate(self._batches):
@@ -124,7 +124,7 @@ class Scattering:
         return spectra
 
     def _lowpass_matrix(self, length: int) -> Floats:
-        """phi and the hop as one (length, frames) matrix, for a period sampled `length` times."""
+        """Return phi and the hop as one (length, frames) matrix, for `length` samples a period."""
         frame_at = np.arange(self.frames) * self._config.hop_samples / PADDED_SAMPLES
         apart = (np.arange(length)[:, None] / length - frame_at + 0.5) % 1 - 0.5
         sigma = BIN_HZ / (2 * math.pi * filter_bank.lowpass_sigma_hz(self._config))
@@ -144,7 +144,7 @@ def extend_periodically(samples: Floats) -> Floats:
 
 
 def denoise(matrix: Floats, energy: float) -> Floats:
-    """The sum of sigma u v' over the fewest singular values that hold `energy` of the total."""
+    """Return the sum of sigma u v' over the fewest singular values that hold `energy` of all."""
     left, values, right = np.linalg.svd(matrix, full_matrices=False)
     held = np.cumsum(values**2)
     rank = int(np.searchsorted(held, energy * held[-1])) + 1

@@ -1,4 +1,4 @@
-"""Where a sound comes from, as the phase between microphones. It needs no geometry."""
+"""Describes where a sound comes from, as the phase between microphones. It needs no geometry."""
 
 from functools import cache
 from itertools import combinations
@@ -33,7 +33,7 @@ def signature_channels(microphones: int) -> list[int]:
 
 
 def spatial_signature(samples: Floats, working: list[int]) -> Signature:
-    """Each pair's phase-only cross-spectrum, over the bins that stand above the noise floor."""
+    """Return each pair's phase-only cross-spectrum, over the bins above the noise floor."""
     signature = np.zeros((len(PAIRS), BANDS), np.complex64)
     channels = signature_channels(len(samples))
     slots = [slot for slot, channel in enumerate(channels) if channel in working]
@@ -62,7 +62,7 @@ def spatial_signature(samples: Floats, working: list[int]) -> Signature:
 
 
 def _frames_to_use(frames: Floats) -> NDArray[np.intp]:
-    """An even spread, for the floor; then those that are loud and rising, before the echoes."""
+    """Return an even spread of frames for the floor, then loud, rising ones, free of echoes."""
     treble = np.diff(frames, axis=1)
     energy = np.einsum("ij,ij->i", treble, treble) + 1e-20
     rise = energy / np.maximum(np.roll(energy, 1), np.roll(energy, 2))
@@ -71,21 +71,21 @@ def _frames_to_use(frames: Floats) -> NDArray[np.intp]:
 
 
 def rotate(signature: Signature, steps: int) -> Signature:
-    """What the signature would be if channel k were channel k + steps."""
+    """Return what the signature would be if channel k were channel k + steps."""
     rows, swapped = _rotation(steps)
     return np.where(swapped, signature[rows].conj(), signature[rows])
 
 
 @cache
 def _rotation(steps: int) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-    """For each pair, the row that it comes from, and whether its microphones change places."""
+    """Return the row that each pair comes from, and whether its microphones change places."""
     before = [tuple((slot - steps) % MICROPHONES for slot in pair) for pair in PAIRS]
     rows = [PAIRS.index((min(pair), max(pair))) for pair in before]
     return np.array(rows), np.array([[a > b] for a, b in before])
 
 
 class Compass:
-    """Directions in degrees, anticlockwise from the x axis of the microphones' positions.
+    """Gives directions in degrees, anticlockwise from the x axis of the microphones' positions.
 
     A line of microphones cannot tell front from back, and answers within 0 to 180 of its axis.
     """

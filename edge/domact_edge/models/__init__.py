@@ -1,1 +1,1 @@
-"""The bundle of trained models, and what runs it."""
+"""Reads a bundle of trained models, and runs it."""

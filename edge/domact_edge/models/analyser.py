@@ -1,5 +1,6 @@
-"""From a window's samples to what the models make of it."""
+"""Runs a window's samples through the features and a bundle's models."""
 
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,14 +8,14 @@ import numpy as np
 
 from domact_edge.audio.channels import working_channels
 from domact_edge.core.ndarrays import Floats
-from domact_edge.features.cepstra import cepstral_image
 from domact_edge.features.extractor import FeatureExtractor, Features
-from domact_edge.features.planes import Planes
 from domact_edge.features.ripple import spectral_ripple
 from domact_edge.features.signature import spatial_signature
-from domact_edge.models.bundle import CLASSIFIER, CLUSTERS, Bundle
+from domact_edge.features.stored import WindowFeatures
+from domact_edge.models.bundle import CLASSIFIER, CLUSTERS, Bundle, Task
+from domact_edge.models.inputs import model_input
+from domact_edge.models.outputs import ModelOutputs
 from domact_edge.models.runtimes.interface import AUTO, load_model, usable_runtimes
-from domact_edge.models.traces import Example, Trace
 
 
 @dataclass(frozen=True)
@@ -23,40 +24,41 @@ class Analysis:
 
     channels: list[int]
     """The microphones that worked."""
-    example: Example
-    trace: Trace
+    features: WindowFeatures
+    outputs: ModelOutputs
     model_cluster: int
 
 
 class Analyser:
     def __init__(self, bundle: Bundle, runtime: str = AUTO, engines: Path | None = None) -> None:
         self.bundle, self.runtime = bundle, usable_runtimes(bundle, runtime)[0]
-        self.extract = FeatureExtractor(bundle.manifest.features)
-        self._planes = Planes(bundle.manifest.features.scattering)
-        self._classifier = load_model(bundle, CLASSIFIER, self.runtime, engines)
-        self._clusters = load_model(bundle, CLUSTERS, self.runtime, engines)
-        self.ran_on = self._classifier.ran_on
+        config, entries = bundle.manifest.features, bundle.manifest.models
+        self.extract = FeatureExtractor(config)
+        self._inputs = {each.task: model_input(each.input, config) for each in entries}
+        self._models = {
+            each.task: load_model(bundle, each.name, self.runtime, engines) for each in entries
+        }
+        self.ran_on = self._models[CLASSIFIER].ran_on
+        self._lock = threading.Lock()  # the daemon's worker runs the same interpreters
 
     def __call__(self, samples: Floats) -> Analysis | None:
-        """None when no microphone gives a signal, which says nothing about the room."""
+        """Analyse (microphones, WINDOW_SAMPLES). Return None if no microphone gives a signal."""
         if not (channels := working_channels(samples)):
             return None
-        features = self.extract(samples if len(channels) == len(samples) else samples[channels])
-        example = Example(features, spatial_signature(samples, channels))
-        return Analysis(channels, example, *self.trace(example))
+        sound = self.extract(samples if len(channels) == len(samples) else samples[channels])
+        features = WindowFeatures(sound, spatial_signature(samples, channels))
+        return Analysis(channels, features, *self.outputs(features))
 
-    def trace(self, example: Example) -> tuple[Trace, int]:
-        """And the CCAN's cluster."""
-        scores, embedding = self.classify(example.features)
-        assignments, capsules = self.cluster(example.features)
+    def outputs(self, features: WindowFeatures) -> tuple[ModelOutputs, int]:
+        """Run both models on a window's features. Return their outputs and the CCAN's cluster."""
+        scores, embedding = self.run(CLASSIFIER, features.sound)
+        assignments, capsules = self.run(CLUSTERS, features.sound)
         embedding /= np.linalg.norm(embedding) + 1e-9
-        ripple = spectral_ripple(example.features.s1)
-        return Trace(scores, embedding, capsules, ripple, example.signature), int(
-            assignments.argmax()
-        )
+        ripple = spectral_ripple(features.sound.s1)
+        outputs = ModelOutputs(scores, embedding, capsules, ripple, features.signature)
+        return outputs, int(assignments.argmax())
 
-    def classify(self, features: Features) -> tuple[Floats, Floats]:
-        return self._classifier(self._planes(features.s1, features.s2))
-
-    def cluster(self, features: Features) -> tuple[Floats, Floats]:
-        return self._clusters(cepstral_image(features.mfcc))
+    def run(self, task: Task, features: Features) -> tuple[Floats, Floats]:
+        """Run one model, and return its scores and its embedding."""
+        with self._lock:
+            return self._models[task](self._inputs[task](features))

@@ -1,4 +1,4 @@
-"""A fixed sound. A bundle records its answers to it, so that a board can check its own."""
+"""Makes a fixed sound. A bundle records its answers to it, so that a board can check its own."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ TOLERANCE_NEPERS = 0.35  # processors round differently, which moves an INT8 ste
 
 
 def reference_sound() -> Floats:
-    """(2, WINDOW_SAMPLES): bursts of noise and a warble, over hiss."""
+    """Return (2, WINDOW_SAMPLES) of bursts of noise and a warble, over hiss."""
     seconds = np.arange(WINDOW_SAMPLES) / SAMPLE_RATE_HZ
     noise = np.random.RandomState(0).standard_normal((2, WINDOW_SAMPLES))  # this stream is frozen
     bursts = 0.05 + np.exp(-20 * (seconds % 0.7))

@@ -1,1 +1,1 @@
-"""What people look at: the live view and the report."""
+"""Renders what people look at: the console, the live view and the report."""

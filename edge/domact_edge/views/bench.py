@@ -1,4 +1,4 @@
-"""What `bench` measured, for people."""
+"""Renders what `bench` measured, for people."""
 
 from typing import Any
 

@@ -1,5 +1,6 @@
-"""Level, scores and state, on a terminal."""
+"""Shows the level, the scores and the state on a terminal."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -24,7 +25,7 @@ def render(snapshot: dict[str, Any]) -> Group:
     if activity := state.get("activity"):
         occupied = "occupied" if state["occupied"] else "unoccupied"
         headline = f"{activity}, {occupied}, cluster {state['cluster_name'] or state['cluster']}"
-        if window["direction_deg"] is not None:
+        if window.get("direction_deg") is not None:
             headline += f", from {window['direction_deg']}°"
     else:
         condition = health.get("microphone", "ok")
@@ -48,4 +49,5 @@ def render(snapshot: dict[str, Any]) -> Group:
 
 def _bar(share: float, colour: str) -> Text:
     filled = round(BAR_CELLS * min(max(share, 0), 1))
-    return Text.assemble(("█" * filled, colour), ("·" * (BAR_CELLS - filled), "dim"))
+    block = "█" if sys.stdout.encoding == "utf-8" else "#"
+    return Text.assemble((block * filled, colour), ("·" * (BAR_CELLS - filled), "dim"))

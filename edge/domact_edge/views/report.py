@@ -1,14 +1,16 @@
-"""The journal and the clusters as one HTML page that needs nothing else."""
+"""Renders the journal and the clusters as one HTML page that needs nothing else."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from datetime import date, datetime
 from html import escape
 from itertools import groupby
+from operator import itemgetter
 
+from domact_edge.adaptation.clusters import Cluster
 from domact_edge.audio.format import WINDOW_S
-from domact_edge.core.activities import ABSENCE
-from domact_edge.home.clusters import Cluster
-from domact_edge.home.home import Home
+from domact_edge.core.activities import ABSENCE, ACTIVITIES
+from domact_edge.storage.home import Home
 
 MINUTES = 24 * 60
 COLOURS = (
@@ -32,25 +34,30 @@ AXIS = '<div class="axis">' + "".join(f"<span>{h}</span>" for h in range(0, 25, 
 
 def render_report(home: Home) -> str:
     days: dict[date, dict[int, str]] = defaultdict(dict)
-    windows: Counter[str] = Counter()
-    for minute, counts in home.journal.by_minute():
+    seconds: Counter[str] = Counter()
+    for minute, parts in groupby(_by_minute(home), itemgetter(0)):
+        heard: Counter[str] = Counter()
+        for _, activity, part_s in parts:
+            heard[activity] += part_s
         moment = datetime.fromtimestamp(60 * minute)
-        days[moment.date()][60 * moment.hour + moment.minute] = counts.most_common(1)[0][0]
-        windows.update(counts)
-    others = [name for name in {**home.activities, **windows} if name != ABSENCE]
+        days[moment.date()][60 * moment.hour + moment.minute] = heard.most_common(1)[0][0]
+        seconds.update(heard)
+    others = [
+        name for name in {**home.lessons.activities(list(ACTIVITIES)), **seconds} if name != ABSENCE
+    ]
     colours = {name: COLOURS[index % len(COLOURS)] for index, name in enumerate(others)}
     colours[ABSENCE] = ABSENCE_COLOUR
     timelines = [[f"{day:%a %d %b %Y}", _timeline(days[day], colours)] for day in sorted(days)]
-    most = max(windows.values(), default=1)
+    most = max(seconds.values(), default=1)
     totals = [
         [
             _labelled(name, colours),
-            f"{count * WINDOW_S / 3600:.1f}",
+            f"{count / 3600:.1f}",
             _svg(most, f'<rect width="{count}" y=".2" height=".6" fill="{colours[name]}"/>'),
         ]
-        for name, count in windows.most_common()
+        for name, count in seconds.most_common()
     ]
-    clusters = [_cluster_row(cluster, colours) for cluster in home.clusters.active]
+    clusters = [_cluster_row(cluster, colours) for cluster in home.clusters.active()]
     cluster_heads = ["Id", "Name", "Sounds like", "Share", "From", "Usual hours", AXIS]
     return (
         '<!doctype html><html lang="en"><meta charset="utf-8"><title>domact report</title>'
@@ -62,6 +69,17 @@ def render_report(home: Home) -> str:
         + _section("Clusters", cluster_heads, clusters, "They are found after a day of listening.")
         + "</html>\n"
     )
+
+
+def _by_minute(home: Home) -> Iterator[tuple[int, str, int]]:
+    """Yield minutes since 1970, each with an activity and its seconds. A row may span several."""
+    for end_s, duration_s, activity in home.journal.spans():
+        at_s = end_s - WINDOW_S
+        stop_s = at_s + round(duration_s)
+        while at_s < stop_s:
+            part_s = min(stop_s - at_s, 60 - at_s % 60)
+            yield at_s // 60, activity, part_s
+            at_s += part_s
 
 
 def _section(title: str, heads: list[str], rows: list[list[str]], if_empty: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from domact_edge.core.errors import DomactError
-from domact_edge.home.folder import DATABASE, RECORDINGS
+from domact_edge.storage.layout import DATABASE, RECORDINGS
 from domact_training.data import dcase
 from domact_training.data.clips import Clip
 from domact_training.data.folders import read_folders

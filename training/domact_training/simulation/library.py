@@ -53,9 +53,11 @@ def _frame_powers(sound: Floats) -> Floats:
 @lru_cache(maxsize=2_000)
 def load(file: str) -> Floats:
     """A recording as one channel at our rate, with a loudness of 1."""
-    with open_recording(Path(file)) as recording:
-        channels = recording.read(LONGEST_S * recording.samplerate, "float32", always_2d=True)
-        sound: Floats = soxr.resample(channels.mean(axis=1), recording.samplerate, SAMPLE_RATE_HZ)
+    with open_recording(Path(file)) as (rate_hz, _, blocks):
+        mono = np.zeros(0, np.float32)
+        while len(mono) < LONGEST_S * rate_hz and (block := next(blocks, None)) is not None:
+            mono = np.concatenate([mono, block.mean(axis=1)])
+    sound: Floats = soxr.resample(mono[: LONGEST_S * rate_hz], rate_hz, SAMPLE_RATE_HZ)
     if len(sound) < LOUDNESS_FRAME or not np.isfinite(sound).all():
         raise DomactError(f"{file} is under 0.1 s long or damaged; remove it from the sounds")
     # Rumble that no small microphone hears would otherwise set the loudness.

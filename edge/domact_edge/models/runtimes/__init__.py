@@ -1,1 +1,1 @@
-"""What runs the models. Only the chosen runtime is ever imported."""
+"""Runs the models. Only the chosen runtime is ever imported."""

@@ -1,4 +1,4 @@
-"""One interface over onnxruntime and TFLite."""
+"""Gives one interface to onnxruntime and TFLite."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -6,11 +6,11 @@ from typing import Protocol
 
 from domact_edge.core.errors import DomactError
 from domact_edge.core.ndarrays import Floats
-from domact_edge.models.bundle import CLASSIFIER, Bundle
+from domact_edge.models.bundle import Bundle
 
 AUTO = "auto"
-PACKAGES = {"onnx": ("onnxruntime",), "tflite": ("ai_edge_litert", "tflite_runtime")}
-"""By runtime, which is also its files' suffix. Where none was measured, the first is taken."""
+PACKAGES = {"tflite": ("ai_edge_litert", "tflite_runtime"), "onnx": ("onnxruntime",)}
+"""The packages of each runtime, by its files' suffix. `auto` takes the first, which is lighter."""
 
 
 class Model(Protocol):
@@ -18,7 +18,7 @@ class Model(Protocol):
     """The package and the processor, for people."""
 
     def __call__(self, features: Floats) -> tuple[Floats, Floats]:
-        """One window's scores, which sum to 1, and its embedding."""
+        """Return one window's scores, which sum to 1, and its embedding."""
 
 
 def installed_package(runtime: str) -> str | None:
@@ -26,8 +26,9 @@ def installed_package(runtime: str) -> str | None:
 
 
 def usable_runtimes(bundle: Bundle, wanted: str = AUTO) -> list[str]:
-    """Those that are installed and that the bundle has files for; at least one."""
-    formats = [name for name in PACKAGES if f"{CLASSIFIER}.{name}" in bundle.manifest.checksums]
+    """Return the runtimes that are installed and that the bundle has files for; at least one."""
+    models, files = bundle.manifest.models, bundle.manifest.checksums
+    formats = [name for name in PACKAGES if all(f"{each.name}.{name}" in files for each in models)]
     if not formats or wanted not in (AUTO, *formats):
         raise DomactError(
             f"the bundle {bundle.folder} has no {wanted} models; leave out --runtime, or make it "
@@ -41,7 +42,7 @@ def usable_runtimes(bundle: Bundle, wanted: str = AUTO) -> list[str]:
 
 
 def load_model(bundle: Bundle, name: str, runtime: str, engines: Path | None = None) -> Model:
-    """`engines` is where TensorRT may keep what it builds."""
+    """Load one of a bundle's models. `engines` is where TensorRT may keep what it builds."""
     try:
         if runtime == "onnx":
             from domact_edge.models.runtimes.onnx import from_bundle

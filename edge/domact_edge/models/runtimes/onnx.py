@@ -1,5 +1,6 @@
-"""onnxruntime: on TensorRT or CUDA where the build has them, else on the CPU."""
+"""Runs models in onnxruntime: on TensorRT or CUDA where the build has them, else on the CPU."""
 
+import multiprocessing
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -37,6 +38,7 @@ class OnnxModel:
 
 
 def from_bundle(bundle: Bundle, name: str, engines: Path | None) -> OnnxModel:
+    """Load the variant of a model that suits the best processor that this build has."""
     available, file = onnxruntime.get_available_providers(), f"{name}.onnx"
     providers: list[Provider] = [(each, {}) for each in (CUDA, CPU) if each in available]
     if TENSORRT in available and f"{name}.{SYMMETRIC}" in bundle.manifest.checksums:
@@ -46,4 +48,9 @@ def from_bundle(bundle: Bundle, name: str, engines: Path | None) -> OnnxModel:
             (cache := engines / bundle.manifest.checksums[file][:16]).mkdir(0o770, True, True)
             options |= {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(cache)}
         providers.insert(0, (TENSORRT, options))
+        if engines and not any(cache.iterdir()):
+            # onnxruntime holds the GIL while it builds, which would stop the daemon's loop.
+            spawn, arguments = multiprocessing.get_context("spawn"), (bundle.read(file), providers)
+            (builder := spawn.Process(target=OnnxModel, args=arguments, daemon=True)).start()
+            builder.join()
     return OnnxModel(bundle.read(file), providers)

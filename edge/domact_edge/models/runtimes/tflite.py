@@ -1,4 +1,4 @@
-"""TFLite, under `ai-edge-litert` or its forerunner `tflite-runtime`."""
+"""Runs models in TFLite, under `ai-edge-litert` or its forerunner `tflite-runtime`."""
 
 import os
 from collections.abc import Iterator
@@ -39,7 +39,7 @@ class TfliteModel(TfliteSession):
 
 @contextmanager
 def stderr_silenced() -> Iterator[None]:
-    """Also for what C++ writes."""
+    """Discard what is written to stderr, also by C++."""
     saved, nowhere = os.dup(STDERR), os.open(os.devnull, os.O_WRONLY)
     try:
         os.dup2(nowhere, STDERR)

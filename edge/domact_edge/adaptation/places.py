@@ -1,0 +1,119 @@
+"""Weighs where a sound comes from against where each activity was taught."""
+
+from collections import Counter
+
+import numpy as np
+
+from domact_edge.core.ndarrays import Doubles, Integers
+from domact_edge.features.signature import MICROPHONES, Signature, rotate
+
+# Chosen on homes simulated from a fold that the models did not train on.
+SHARPNESS = 3.5  # nepers of evidence for each factor of e in distance
+EVEN_DISTANCE = 0.08  # no evidence either way, for an activity of the usual spread
+USUAL_SPREAD = 0.03
+SPREAD_POWER = 0.5  # an activity that wanders is allowed further, by this power of its spread
+MOST_AGAINST, MOST_FOR = 5.0, 6.0  # nepers
+LEAD_OVER_UNTAUGHT = 2.0  # an activity that was never taught may happen in the same place
+REARRANGING = 0.003  # the chance in a window that the array, or the furniture, is moved
+ARRANGEMENTS = np.array([0.35, 0.05, 0.05, 0.05, 0.5])  # and what it then becomes
+MOVED_ABOVE, BACK_BELOW = 0.8, 0.1
+
+# A window votes for a channel order only if its sound and its place both clearly say one thing.
+SURE_SCORE, SURE_NEPERS = 0.5, 2.0
+VOTES_AS_TAUGHT, VOTES_ROTATED = 2, 6
+
+
+class Places:
+    """Knows where each activity was taught."""
+
+    def __init__(self, signatures: list[Signature], owners: list[int]) -> None:
+        """Fit it. `owners` has the index of the activity that each signature was taught as."""
+        located = [index for index, each in enumerate(signatures) if each.any()]
+        self._signatures = np.array([signatures[index] for index in located])
+        owned_by = np.array(owners, int)[located]
+        self._rows = {int(each): np.flatnonzero(owned_by == each) for each in np.unique(owned_by)}
+        self._even = [self._even_distance(rows) for rows in self._rows.values()]
+        self.known = bool(self._rows)
+
+    def _even_distance(self, rows: Integers) -> float:
+        own = self._signatures[rows]
+        neighbours = np.sort(distances(own, own), axis=1)[:, 1:2]
+        spread = np.nanmedian([*neighbours.ravel(), USUAL_SPREAD])
+        return float(EVEN_DISTANCE * (max(spread, USUAL_SPREAD / 4) / USUAL_SPREAD) ** SPREAD_POWER)
+
+    def evidence(self, signature: Signature, activities: int) -> Doubles:
+        """Return the log of how much likelier a signature is than if it could be anywhere.
+
+        The result is (rotations of the channels, activities).
+        """
+        rotations = np.array([rotate(signature, steps) for steps in range(MICROPHONES)])
+        apart = distances(rotations, self._signatures)
+        nearest = np.array([np.fmin.reduce(apart[:, rows], axis=1) for rows in self._rows.values()])
+        taught = SHARPNESS * np.log(self._even / nearest.T.clip(1e-6))
+        taught = np.nan_to_num(taught).clip(-MOST_AGAINST, MOST_FOR)
+        untaught = np.maximum(taught.max(axis=1, keepdims=True) - LEAD_OVER_UNTAUGHT, 0)
+        nepers = untaught.repeat(activities, axis=1)
+        nepers[:, list(self._rows)] = taught
+        return np.asarray(nepers, float)
+
+    def vote(self, scores: Doubles, evidence: Doubles) -> int | None:
+        """Return the one rotation that puts a clearly heard, taught activity in its place."""
+        if (activity := int(scores.argmax())) not in self._rows or scores[activity] < SURE_SCORE:
+            return None
+        (fitting,) = np.nonzero(evidence[:, activity] > SURE_NEPERS)
+        return int(fitting[0]) if len(fitting) == 1 else None
+
+
+class Arrangement:
+    """What a stream believes about its array. It weighs five arrangements: as taught, the channels
+    rotated by one, two or three (some drivers do that at each start), and moved.
+    """
+
+    def __init__(self, rotation: int = 0) -> None:
+        self._belief = np.full(MICROPHONES + 1, REARRANGING)
+        self._belief[rotation] = 1
+        self.moved = False
+
+    def weigh(self, scores: Doubles, evidence: Doubles) -> Doubles:
+        """Update the belief, and return the scores from sound given also where it came from."""
+        ratios = np.ones((len(self._belief), len(scores)))  # once moved, a place says nothing
+        ratios[:-1] = np.exp(evidence)
+        prior = (1 - REARRANGING) * self._belief + REARRANGING * ARRANGEMENTS
+        joint = prior[:, None] * ratios * scores
+        joint /= joint.sum()
+        self._belief = joint.sum(axis=1)
+        self.moved = bool(self._belief[-1] > (BACK_BELOW if self.moved else MOVED_ABOVE))
+        return np.asarray(joint.sum(axis=0))
+
+
+class ChannelOrder:
+    """Decides how to rotate the signatures that are stored from one opening of a device.
+
+    A new place looks just like an old one through rotated channels, and a mistake here is kept for
+    good. So this is far more cautious than `Arrangement`, and a lesson settles it.
+    """
+
+    def __init__(self) -> None:
+        self.votes: Counter[int | None] = Counter()
+        self._settled: int | None = None
+
+    @property
+    def rotation(self) -> int:
+        if self._settled is not None:
+            return self._settled
+        best = max(range(MICROPHONES), key=self.votes.__getitem__)
+        doubted = self.votes[0] >= VOTES_AS_TAUGHT or self.votes[best] < VOTES_ROTATED
+        return 0 if doubted else best
+
+    def settle(self) -> int:
+        """Keep to the present rotation until the device is opened again, and return it."""
+        self._settled = self.rotation
+        return self._settled
+
+
+def distances(ours: Signature, theirs: Signature) -> Doubles:
+    """Return |a - b|^2 / (|a|^2 + |b|^2) over the pairs that both have; NaN if there are none."""
+    our_power, their_power = (np.sum(np.abs(each) ** 2, axis=-1) for each in (ours, theirs))
+    power = our_power @ (their_power > 0).T + (our_power > 0) @ their_power.T
+    products = (ours.reshape(len(ours), -1) @ theirs.reshape(len(theirs), -1).conj().T).real
+    return np.asarray(1 - 2 * products / np.where(power > 0, power, np.nan), float)

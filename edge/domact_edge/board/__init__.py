@@ -1,1 +1,0 @@
-"""The box itself: what it is, how fast, what is wrong with it, and installing on it."""

@@ -1,0 +1,162 @@
+"""Defines every request that a home answers. Each is checked as it is made or decoded."""
+
+from typing import Annotated, Any, ClassVar
+
+from msgspec import Meta, Struct
+
+from domact_edge.adaptation.profiles import MOST_ASKED, Found
+from domact_edge.core.errors import DomactError
+from domact_edge.storage.erasure import Erasure
+
+SHORTEST_MINUTES, LONGEST_MINUTES = 0.25, 60  # of a lesson, a recording, and the recent past
+
+RowId = Annotated[int, Meta(ge=0, le=2**53)]
+
+
+class Reply(Struct, frozen=True):
+    message: str
+    """For people."""
+    details: dict[str, Any] = {}
+    """For programs."""
+    ok: bool = True
+
+
+class Request(Struct, tag_field="op", forbid_unknown_fields=True):
+    reads_only: ClassVar[bool] = False
+    needs_daemon: ClassVar[bool] = False
+    erases: ClassVar[bool] = False
+
+    @property
+    def op(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class Sync(Request, tag="sync"):
+    """Has the daemon write what it holds, and say which bundle and runtime it uses."""
+
+    reads_only = needs_daemon = True
+
+
+class Snapshot(Request, tag="snapshot"):
+    reads_only = needs_daemon = True
+
+
+class ShowModel(Request, tag="model"):
+    reads_only = True
+
+
+class ListLessons(Request, tag="lessons"):
+    reads_only = True
+
+
+class ListClusters(Request, tag="clusters"):
+    reads_only = True
+
+
+class UseBundle(Request, tag="use_bundle"):
+    folder: str
+    """Where the client has staged it in the home, since the service can read nowhere else."""
+
+
+class RevertBundle(Request, tag="revert_bundle"):
+    pass
+
+
+class Learn(Request, tag="learn"):
+    """Stores a lesson whose features the client has computed from recordings."""
+
+    activity: str
+    bundle: str
+    examples: list[bytes]
+    occupied: bool | None = None
+    step: RowId | None = None
+    """An earlier lesson of the same command, with which this one is undone."""
+
+
+class AdoptClusters(Request, tag="adopt"):
+    """Stores what discovery found."""
+
+    bundle: str
+    erasures: int
+    """The home's count of them when discovery began."""
+    found: list[Found]
+    examples: list[tuple[str, bytes]]
+    """Windows from recordings for the clusters to keep, each with what it was heard as."""
+    count: int | None
+
+
+class NameCluster(Request, tag="name"):
+    cluster: int
+    name: str
+    """An empty name takes the name away."""
+    occupied: bool | None = None
+
+
+class Undo(Request, tag="undo"):
+    erases = True
+
+
+class ForgetLesson(Request, tag="forget_lesson"):
+    erases = True
+    lesson: RowId
+
+
+class Forget(Request, tag="forget"):
+    erases = True
+    erasure: Erasure
+
+
+class Mute(Request, tag="mute"):
+    muted: bool
+    lock: bool = False
+    remote: bool = False
+
+
+class Timed(Request):
+    needs_daemon = True
+    activity: str
+    minutes: float
+
+    def __post_init__(self) -> None:
+        check_minutes(self.minutes)
+
+
+class StartLesson(Timed, tag="teach"):
+    occupied: bool | None = None
+
+
+class TeachRecent(Timed, tag="teach_recent"):
+    occupied: bool | None = None
+
+
+class StartRecording(Timed, tag="record"):
+    pass
+
+
+class StopLesson(Request, tag="stop_teaching"):
+    needs_daemon = True
+
+
+class StopRecording(Request, tag="stop_recording"):
+    needs_daemon = True
+
+
+class Discover(Request, tag="discover"):
+    needs_daemon = True
+    clusters: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.clusters is not None and not 2 <= self.clusters <= MOST_ASKED:
+            raise DomactError(f"ask for 2 to {MOST_ASKED} clusters, or leave the number out")
+
+
+AnyRequest = (
+    Sync | Snapshot | ShowModel | ListLessons | ListClusters | UseBundle | RevertBundle | Learn
+    | AdoptClusters | NameCluster | Undo | ForgetLesson | Forget | Mute | StartLesson | TeachRecent
+    | StartRecording | StopLesson | StopRecording | Discover
+)  # fmt: skip
+
+
+def check_minutes(minutes: float) -> None:
+    if not SHORTEST_MINUTES <= minutes <= LONGEST_MINUTES:
+        raise DomactError(f"give a time from 15 seconds to {LONGEST_MINUTES} minutes")

@@ -1,0 +1,1 @@
+"""Runs the listening loop, live lessons and recordings, and a worker for slow jobs."""

@@ -1,0 +1,142 @@
+"""Keeps what the daemon hears: the last hour in memory, and the journal in few, large writes."""
+
+import logging
+import math
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from domact_edge.adaptation.clusters import MOST_EXEMPLARS
+from domact_edge.adaptation.places import ChannelOrder
+from domact_edge.audio.format import WINDOW_S
+from domact_edge.control.requests import LONGEST_MINUTES
+from domact_edge.core.clock import Clock
+from domact_edge.features.stored import StoredFeatures
+from domact_edge.pipeline.listener import Listener, Reading
+from domact_edge.storage.erasure import Erasure
+from domact_edge.storage.home import Home
+from domact_edge.storage.journal import DAY_S, Entry
+from domact_edge.storage.layout import StorageError
+
+WRITE_EVERY_S = 300  # an SD card lasts longer with few, large writes
+WAITING_ROWS = 400  # while the disk refuses them
+# These windows of each activity, each day, keep their features too. They become the exemplars
+# that a cluster teaches with, and is carried to a new bundle by.
+EXAMPLE_TURNS = {2, 6, 20, 60, 200, 600}
+# Between exemplars. A named cluster needs its own soon; the others' would only wear the card.
+NAMED_EVERY_S, UNNAMED_EVERY_S = 60, 600
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Recent:
+    """A window that can still be taught."""
+
+    entry: Entry
+    features: StoredFeatures
+    channel_order: ChannelOrder
+    vote: int | None
+
+    def packed(self) -> bytes:
+        return self.features.pack(self.channel_order.rotation)
+
+
+class History:
+    def __init__(self, home: Home, clock: Clock, keep_days: float, hop_s: float) -> None:
+        self._home, self._clock, self._keep_days = home, clock, keep_days
+        self._every = math.ceil(WINDOW_S / hop_s - 1e-6)  # windows that overlap are thinned
+        self.step_s = self._every * hop_s
+        """The time from one kept window to the next."""
+        self._age_offset_s = home.state.age_s - clock.now_s()
+        self.recent: deque[Recent] = deque(maxlen=math.ceil(LONGEST_MINUTES * 60 / self.step_s))
+        self._waiting: deque[tuple[Entry, Recent | None]] = deque(maxlen=WAITING_ROWS)
+        self._turns: Counter[int] = Counter()
+        self._windows, self._day = -1, -1
+        self._exemplar_s, self._written_s = -math.inf, clock.now_s()
+        self.disk_problem: str | None = None
+
+    def age_s(self) -> float:
+        return self._age_offset_s + self._clock.now_s()
+
+    def epoch_s(self) -> float:
+        return self._clock.epoch_s(self._clock.now_s())
+
+    def keeps_next(self) -> bool:
+        """Count a window, and return whether it is one of those that are kept."""
+        self._windows += 1
+        return self._windows % self._every == 0
+
+    def add_silence(self, activity: str) -> None:
+        self._waiting.append((Entry(self.age_s(), self.epoch_s(), self.step_s, activity), None))
+
+    def add(self, reading: Reading, listener: Listener) -> Recent:
+        heard = reading.activity, reading.direction_deg, listener.analyser.bundle.id
+        entry = Entry(self.age_s(), self.epoch_s(), self.step_s, *heard, reading.outputs)
+        recent = Recent(entry, reading.features.compact(), listener.channel_order, reading.vote)
+        self.recent.append(recent)
+        if (day := int(entry.age_s // DAY_S)) != self._day:
+            self._day, self._turns = day, Counter()
+        self._turns[kind := int(reading.outputs.scores.argmax())] += 1
+        self._waiting.append((entry, recent if self._turns[kind] in EXAMPLE_TURNS else None))
+        return recent
+
+    def offer_exemplar(self, recent: Recent, reading: Reading) -> bool:
+        """Store a typical window for its cluster now and then. Return whether it is a lesson's."""
+        cluster, entry, examples = reading.own_cluster, recent.entry, self._home.examples
+        if (
+            not (cluster and reading.typical and self._keep_days)
+            or cluster.exemplars >= MOST_EXEMPLARS
+        ):
+            return False
+        if entry.age_s - self._exemplar_s < (NAMED_EVERY_S if cluster.name else UNNAMED_EVERY_S):
+            return False
+        with self.despite_the_disk():
+            if len(examples.of_cluster(cluster.id)) < MOST_EXEMPLARS:
+                self._exemplar_s, when = entry.age_s, (entry.age_s, entry.epoch_s)
+                examples.add_heard(recent.packed(), entry.activity, *when, cluster.id)
+                return cluster.name is not None
+        return False
+
+    @property
+    def write_is_due(self) -> bool:
+        return self._clock.now_s() - self._written_s >= WRITE_EVERY_S
+
+    def write(self, occupied_epoch_s: float) -> None:
+        """Write the rows that wait and the running time, and delete what is too old."""
+        home, keeping, self._written_s = self._home, self._keep_days > 0, self._clock.now_s()
+        with self.despite_the_disk():
+            with home.db.transaction():
+                for entry, example in self._waiting if keeping else ():
+                    home.journal.add(entry)
+                    if example:
+                        when = entry.age_s, entry.epoch_s
+                        home.examples.add_heard(example.packed(), entry.activity, *when)
+                home.state.age_s, home.state.occupied_epoch_s = (
+                    self.age_s(),
+                    keeping * occupied_epoch_s,
+                )
+                home.journal.prune(self.age_s() - self._keep_days * DAY_S if keeping else math.inf)
+            self._waiting.clear()
+            self.disk_problem = None
+
+    def forget(self, erasure: Erasure) -> None:
+        def stays(entry: Entry) -> bool:
+            return not erasure.covers(entry.activity, entry.epoch_s)
+
+        self.recent = deque((each for each in self.recent if stays(each.entry)), self.recent.maxlen)
+        self._waiting = deque((each for each in self._waiting if stays(each[0])), WAITING_ROWS)
+
+    @contextmanager
+    def despite_the_disk(self) -> Iterator[None]:
+        """Note a failed write for `health`, and go on listening."""
+        try:
+            yield
+        except (StorageError, OSError) as error:
+            problem = (
+                f"cannot write the home: {error}" if isinstance(error, OSError) else str(error)
+            )
+            if not self.disk_problem:
+                log.warning("%s", problem)
+            self.disk_problem = problem

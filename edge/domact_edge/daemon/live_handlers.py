@@ -1,0 +1,179 @@
+"""Answers requests in a running daemon, and keeps what it holds in memory in step with the home."""
+
+from collections.abc import Callable
+from typing import Any
+
+from domact_edge.audio.channels import working_channels
+from domact_edge.audio.format import WINDOW_S
+from domact_edge.control import requests
+from domact_edge.control.handlers import Handlers, next_mute
+from domact_edge.control.requests import Reply, Request
+from domact_edge.core.errors import DomactError
+from domact_edge.core.names import name_key
+from domact_edge.daemon.discovery import Discoverer
+from domact_edge.daemon.dispatcher import Command, SlowJob
+from domact_edge.daemon.room import Room
+from domact_edge.mqtt.commands import TeachingForm, to_request
+from domact_edge.pipeline.learner import Learner
+from domact_edge.storage.bundles import copy_name
+from domact_edge.storage.erasure import Erasure
+from domact_edge.storage.layout import StorageError
+
+
+class LiveHandlers:
+    def __init__(self, learner: Learner, room: Room) -> None:
+        self._learner, self._home, self._room = learner, learner.home, room
+        self._handlers = Handlers(learner, room.history.epoch_s)
+        self.discoverer = Discoverer(learner, room.history)
+        self.mute, self._mute_is_saved = self._home.state.mute, True
+        self._form = TeachingForm()
+        self.last_result = ""
+
+    def answer(self, asked: Request | Command) -> Reply | SlowJob | None:
+        """Answer on the loop's thread, or return the job that will."""
+        room, sessions = self._room, self._room.sessions
+        match asked:
+            case Command(name, payload):
+                known = list(room.listener.adaptation.activities)
+                request = to_request(name, payload, self._form, known, room.tracker.cluster)
+                return self.answer(request) if request else Reply("")
+            case requests.Snapshot():
+                return Reply("", self.snapshot())
+            case requests.Sync():
+                return self._sync()
+            case requests.Mute():
+                return self._set_mute(asked)
+            case requests.StartLesson() | requests.StartRecording() if self.mute:
+                raise DomactError("domact is muted; unmute it first")
+            case requests.StartLesson():
+                reply = sessions.start_lesson(asked)
+                room.settle_channel_order()
+                return reply
+            case requests.StopLesson():
+                return sessions.stop_lesson()
+            case requests.TeachRecent():
+                return self._teach_recent(asked)
+            case requests.StartRecording():
+                return sessions.start_recording(asked)
+            case requests.StopRecording():
+                return sessions.stop_recording()
+            case requests.Discover(clusters):
+                self.discoverer.start(clusters)
+                return Reply("discovering")
+            case _ if asked.reads_only:
+                return self._handlers.handle(asked)
+        if isinstance(asked, requests.UseBundle | requests.RevertBundle):
+            sessions.finish_lesson()  # its next window might have other features
+        room.write_history()
+        erasure = asked.erasure if isinstance(asked, requests.Forget) else None
+        return self.fitting(lambda: self._handlers.handle(asked), asked.erases, erasure)
+
+    def fitting(
+        self,
+        change: Callable[[], Reply | None] = lambda: None,
+        exclusive: bool = False,
+        erasure: Erasure | None = None,
+    ) -> SlowJob:
+        """Return a job that changes the home and fits it anew, even if the change fails."""
+        learner, room = self._learner, self._room
+        room.needs_fitting = False
+
+        def run() -> Callable[[], Reply | None]:
+            try:
+                reply = change()
+            except DomactError as error:
+                reply = Reply(str(error), ok=False)
+            analyser, adaptation, notice = learner.analyser, learner.fit(), learner.notice()
+
+            def finish() -> Reply | None:
+                if analyser.extract.config != room.listener.analyser.extract.config:
+                    room.history.forget(Erasure(everything=True))  # features of the old kind
+                room.listener.analyser, room.listener.adaptation = analyser, adaptation
+                room.notice, lesson = notice, room.sessions.lesson
+                if lesson and not self._home.lessons.exists(lesson.lesson):
+                    room.sessions.lesson = None
+                if erasure:
+                    room.forget(erasure)
+                if erasure and erasure.covers(self._form.activity):
+                    self._form = TeachingForm()
+                return reply
+
+            return finish
+
+        return SlowJob(run, exclusive)
+
+    def save_what_is_due(self) -> None:
+        if self._room.history.write_is_due:
+            self._room.write_history()
+            self.save_mute()
+
+    def save_mute(self) -> None:
+        """Try again to save a mute that the disk refused."""
+        if not self._mute_is_saved:
+            with self._room.history.despite_the_disk():
+                self._mute_is_saved = bool(self._handlers.save_mute(self.mute))
+
+    def snapshot(self) -> dict[str, Any]:
+        """Return what `watch` and `doctor` show."""
+        level, publisher = self._room.level, self._room.publisher
+        levels = level.by_channel_dbfs() if level else []
+        return {
+            "level_dbfs": max(levels, default=None),
+            "channels_dbfs": levels,
+            "working_channels": working_channels(level.block.T) if level else [],
+            "has_broker": publisher.outlet is not None,
+            "prefix": publisher.identity.prefix,
+            "broker_problem": publisher.problem,
+            **publisher.latest,
+        }
+
+    def teaching_message(self) -> dict[str, Any]:
+        form, lesson = self._form, self._room.sessions.lesson
+        activities = self._room.listener.adaptation.activities
+        usual = activities.get(form.activity or "", True)
+        return {
+            **vars(form),
+            "occupied": usual if form.occupied is None else form.occupied,
+            "known": form.activity in activities,
+            "learning": lesson and lesson.activity,
+            "windows": lesson and lesson.windows,
+            "result": self.last_result,
+        }
+
+    def _sync(self) -> Reply:
+        self._room.write_history()
+        analyser = self._room.listener.analyser
+        copy = copy_name(analyser.bundle)  # others may not be allowed to read the original
+        is_kept = copy == self._home.state.bundles.current
+        bundle = copy if is_kept else str(analyser.bundle.folder.absolute())
+        return Reply("", {"bundle": bundle, "runtime": analyser.runtime})
+
+    def _set_mute(self, request: requests.Mute) -> Reply:
+        mute = next_mute(self.mute, request)
+        if mute:  # even if the disk then refuses to remember it
+            self.mute, self._mute_is_saved, self._room.sessions.recording = mute, False, None
+        try:
+            reply = self._handlers.save_mute(mute)
+        except StorageError as error:
+            raise StorageError(f"muted only until a restart: {error}" if mute else error) from error
+        self.mute, self._mute_is_saved = mute, True
+        return reply
+
+    def _teach_recent(self, request: requests.TeachRecent) -> SlowJob:
+        history = self._room.history
+        first_s = history.age_s() - 60 * request.minutes + WINDOW_S / 2
+        if not (windows := [each for each in history.recent if each.entry.age_s >= first_s]):
+            raise DomactError(
+                f"domact heard nothing in the last {request.minutes:g} min; teach it live"
+            )
+        for each in windows:
+            if name_key(each.entry.activity) != name_key(request.activity):
+                each.channel_order.votes[each.vote] -= 1  # it was taken for something else
+        for each in windows:
+            each.channel_order.settle()
+        self._room.settle_channel_order()
+        return self.fitting(
+            lambda: self._handlers.learn(
+                request.activity, "recent", [each.packed() for each in windows], request.occupied
+            )
+        )

@@ -1,0 +1,183 @@
+"""Follows one room: takes each window to the tracker, the history and the broker."""
+
+import logging
+import secrets
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from domact_edge.adaptation.places import Arrangement, ChannelOrder
+from domact_edge.audio.channels import NO_SIGNAL
+from domact_edge.audio.gate import GateDetector
+from domact_edge.audio.sources import Heard, Level
+from domact_edge.core.activities import ABSENCE
+from domact_edge.core.clock import Clock, iso_time
+from domact_edge.daemon.history import History
+from domact_edge.daemon.pending_events import PendingEnds
+from domact_edge.daemon.sessions import Sessions
+from domact_edge.mqtt.publisher import Publisher
+from domact_edge.pipeline.learner import Learner
+from domact_edge.pipeline.listener import Listener, Reading
+from domact_edge.storage.erasure import Erasure
+from domact_edge.tracking.tracker import Answer, Event, Tracker
+
+MOVED = "sounds no longer come from where they were taught; going by sound alone until they do"
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Health:
+    model: str = ""
+    runtime: str = ""
+    microphone: str = "ok"
+    reason: str | None = None
+    channels: int = 0
+    """How many microphones work."""
+    dropped_s: float = 0.0
+    window_ms: float | None = None
+    array_moved: bool = False
+    recording: bool = False
+    notice: str | None = None
+
+
+@dataclass(frozen=True)
+class RoomSettings:
+    hop_s: float
+    hold_s: float
+    journal_days: float
+
+
+class Room:
+    def __init__(
+        self,
+        learner: Learner,
+        listener: Listener,
+        clock: Clock,
+        settings: RoomSettings,
+        publisher: Publisher,
+    ) -> None:
+        self._clock, self._hop_s, self.publisher = clock, settings.hop_s, publisher
+        self.listener, self.notice = listener, learner.notice()
+        self.history = History(learner.home, clock, settings.journal_days, settings.hop_s)
+        self.sessions = Sessions(learner, self.history, clock)
+        self.tracker = Tracker(clock, settings.hop_s, settings.hold_s)
+        self.tracker.resume_hold(learner.home.state.occupied_epoch_s)
+        self.pending_ends = PendingEnds(learner.home.state)
+        self.health, self._gate = Health(), GateDetector(settings.hop_s)
+        self.level: Level | None = None
+        self.needs_fitting = False
+        """Whether a lesson has gained a window since the adaptation was fitted."""
+
+    def go_online(self) -> None:
+        self.publisher.announce(list(self.listener.adaptation.activities))
+        self.publisher.publish("status", "online")
+        for end in self.pending_ends.left_over():
+            self._publish_event("activity_ended", end)
+
+    def opened(self, microphones: int) -> None:
+        self.listener.channel_order = ChannelOrder()
+        self.set_microphone("ok", None, microphones)
+
+    def hear(self, heard: Heard) -> None:
+        started, activities = time.perf_counter(), self.listener.adaptation.activities
+        answer: Answer | None = self.listener.read(heard)
+        self.health.window_ms = round(1000 * (time.perf_counter() - started), 1)
+        # The first sound after digital silence is as likely a click as an activity.
+        after_silence = self._gate.update(heard.samples)
+        if answer is None and self._gate.is_gated and ABSENCE in activities:
+            answer = Answer({name: float(name == ABSENCE) for name in activities}, None)
+        self.publisher.publish("window", self.listener.window_message(answer, self._now()))
+        if answer is None:
+            self.lose_hearing("fault", NO_SIGNAL)
+            return
+        channels = range(len(heard.samples))
+        working = answer.channels if isinstance(answer, Reading) else channels
+        broken = sorted(set(channels) - set(working))
+        reason = f"left out microphones {broken}: dead, or far from the others' level"
+        self.set_microphone("ok", reason if broken else None, len(working))
+        self._publish_events(self.tracker.update(answer, activities, doubtful=after_silence))
+        if self.history.keeps_next():
+            self._keep(heard, answer)
+
+    def settle_channel_order(self) -> None:
+        """Take the channels as they are now for the order of the lesson that is being stored."""
+        self.listener.arrangement = Arrangement(self.listener.channel_order.settle())
+
+    def lose_hearing(self, condition: str, reason: str | None) -> None:
+        self.set_microphone(condition, reason, 0)
+        self.level = None
+        self.interrupt(condition)
+
+    def interrupt(self, reason: str) -> None:
+        self._publish_events(self.tracker.interrupt(reason))
+
+    def set_microphone(self, condition: str, reason: str | None, channels: int) -> None:
+        health = self.health
+        if reason != health.reason and (reason or condition == "ok"):
+            log.warning("%s", reason or "listening again")
+        health.microphone, health.reason, health.channels = condition, reason, channels
+
+    def write_history(self) -> None:
+        self.history.write(self.tracker.occupied_epoch_s or 0)
+
+    def forget(self, erasure: Erasure) -> None:
+        """Drop from memory what has been erased from the home."""
+        tracker, recording = self.tracker, self.sessions.recording
+        since_epoch_s = self._clock.epoch_s(max(tracker.since_s, 0))
+        if erasure.covers(tracker.activity, since_epoch_s):
+            self.interrupt("changed")
+        if erasure.covers(epoch_s=tracker.occupied_epoch_s):
+            tracker.occupied_epoch_s = None
+        if recording and erasure.covers(recording.activity):
+            self.sessions.recording = None
+        for holder in (self.history, self.pending_ends, self.publisher):
+            holder.forget(erasure)
+
+    def publish_changes(self, teaching: dict[str, Any]) -> None:
+        listener, health, publisher = self.listener, self.health, self.publisher
+        activities = list(listener.adaptation.activities)
+        if self.tracker.activity not in (None, *activities):  # it was just forgotten
+            self.interrupt("changed")
+        if listener.array_moved and not health.array_moved:
+            log.warning(MOVED)
+        health.array_moved, health.recording = listener.array_moved, bool(self.sessions.recording)
+        health.model, health.runtime = listener.analyser.bundle.id, listener.analyser.ran_on
+        health.notice = self.history.disk_problem or self.notice
+        # Home Assistant rejects a state that is not among its options, so a new activity is
+        # announced before the state, and a forgotten one is withdrawn after it.
+        publisher.announce(list(dict.fromkeys(publisher.announced + activities)))
+        cluster_name = listener.adaptation.cluster_names.get(self.tracker.cluster or -1)
+        publisher.publish("state", {**self.tracker.state(), "cluster_name": cluster_name})
+        publisher.publish("health", vars(health).copy())
+        publisher.publish("teaching", teaching)
+        publisher.announce(activities)
+
+    def _keep(self, heard: Heard, answer: Answer) -> None:
+        if not isinstance(answer, Reading):
+            self.history.add_silence(answer.activity)
+            return
+        recent = self.history.add(answer, self.listener)
+        if self.sessions.lesson:
+            self.settle_channel_order()
+        self.needs_fitting |= self.sessions.teach(recent) or self.history.offer_exemplar(
+            recent, answer
+        )
+        self.sessions.record(heard.samples)
+
+    def _publish_events(self, events: list[Event]) -> None:
+        for event in events:
+            details = event.details
+            if event.event_type == "activity_started":
+                begun_s = self.history.age_s() - (self._clock.now_s() - self.tracker.since_s)
+                self.pending_ends.start(details["activity"], begun_s)
+            elif event.event_type == "activity_ended":
+                details = {**details, "id": self.pending_ends.end(details)}
+            self._publish_event(event.event_type, details)
+
+    def _publish_event(self, event_type: str, details: dict[str, Any]) -> None:
+        head = {"event_type": event_type, "id": secrets.token_hex(16), "time": self._now()}
+        self.publisher.publish("event", {**head, "age_s": 0.0, **details})
+
+    def _now(self) -> str:
+        return iso_time(self.history.epoch_s())

@@ -1,1 +1,0 @@
-"""From windows to activities, and from those to messages."""

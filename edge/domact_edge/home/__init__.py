@@ -1,1 +1,0 @@
-"""What domact has learned about one home, and where it keeps that."""

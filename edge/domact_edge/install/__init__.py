@@ -1,0 +1,1 @@
+"""Installs, upgrades and removes the systemd service."""

@@ -1,0 +1,152 @@
+"""Settles the broker and the microphone for `install`: from flags or by asking, and tried first."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import typer
+
+from domact_edge.audio import devices
+from domact_edge.audio.microphone import input_devices
+from domact_edge.audio.profiles import profile_for_card
+from domact_edge.config import LOCAL_BROKER, is_off
+from domact_edge.core.errors import DomactError
+from domact_edge.diagnostics import probes, systemd
+from domact_edge.diagnostics.doctor import judge_hearing
+from domact_edge.install.service_config import ServiceConfig
+from domact_edge.mqtt.broker import OFF, without_login
+from domact_edge.mqtt.identity import with_saved_id
+from domact_edge.mqtt.offline import try_broker
+
+USUAL_BROKER = "mqtt://homeassistant.local"
+UNCHECKED = "Nothing was installed; --no-checks goes on regardless"
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Login:
+    """None leaves a part as the config has it."""
+
+    url: str | None
+    user: str | None
+    password: str | None
+    ca: Path | None
+
+
+def settle_broker(config: ServiceConfig, login: Login, asking: bool, checking: bool) -> None:
+    if not config.is_new and not any(vars(login).values()) and login.user is None:
+        return
+    if asking and login.url is None:
+        login = _ask_for_login(login)
+    while True:
+        try:
+            url = login.url or str(config.values.get("mqtt", LOCAL_BROKER))
+            config.set_broker(url, login.user, login.password, login.ca)
+            if (broker := config.broker()) and checking:
+                with _explained(asking):
+                    try_broker(broker, with_saved_id(config.names(), config.home))
+                log.info("the broker at %s accepts the login", broker)
+            return
+        except DomactError as error:
+            if not asking:
+                raise
+            log.error("%s", error)
+            login = _ask_for_login(replace(login, password=None))
+
+
+def _ask_for_login(last: Login) -> Login:
+    url = typer.prompt("MQTT broker, or off", without_login(last.url or USUAL_BROKER)[0])
+    if is_off(url):
+        return Login(OFF, "", None, None)
+    user = typer.prompt(
+        "Its user name, if it needs one", last.user or "", show_default=bool(last.user)
+    )
+    password = user and (last.password or typer.prompt("Its password", hide_input=True))
+    return Login(url, user, password, last.ca)
+
+
+def settle_microphone(
+    config: ServiceConfig, device: str | None, asking: bool, checking: bool, staged: bool
+) -> str:
+    """Save the microphone by its card's id, since numbers change, and return that id."""
+    if device is None and not config.is_new:
+        return _card_id(str(config.values.get("device", "")))
+    while True:
+        device = _by_id(device or _choose_microphone(asking))
+        try:
+            if checking:
+                with _explained(asking), _service_paused(staged):
+                    hearing = probes.try_microphone(device, config.array())
+                    _report(hearing)
+                device = hearing.device
+            config.values["device"] = device
+            return _card_id(device)
+        except DomactError as error:
+            if not asking:
+                raise
+            log.error("%s", error)
+            device = None
+
+
+def _report(hearing: probes.Hearing) -> None:
+    """Log what was heard. One bad channel is no reason to stop."""
+    try:
+        log.info("%s", judge_hearing(hearing))
+    except DomactError as error:
+        if not hearing.working:
+            raise
+        log.warning("%s", error)
+
+
+def _choose_microphone(asking: bool) -> str:
+    """Offer known arrays first, then other cards, then ALSA's own names."""
+    names = sorted(
+        input_devices(),
+        key=lambda n: (not profile_for_card(_card_id(n)), not devices.hardware_of(n)),
+    )
+    if not asking:
+        return names[0] if names else "default"
+    for number, name in enumerate(names, 1):
+        typer.echo(f"  {number}. {name}")
+    answer: str = typer.prompt(
+        "Microphone, by its number above or its name", "1" if names else None
+    )
+    return (
+        names[int(answer) - 1] if answer.isdecimal() and 0 < int(answer) <= len(names) else answer
+    )
+
+
+def _by_id(device: str) -> str:
+    hardware = devices.hardware_of(device) or devices.parse_hardware(device)
+    for number, id_ in devices.card_ids().items():
+        if hardware and number == devices.card_number(hardware.card):
+            return str(replace(hardware, card=id_))
+    return device
+
+
+def _card_id(device: str) -> str:
+    hardware = devices.parse_hardware(_by_id(device))
+    return hardware.card if hardware else device
+
+
+@contextmanager
+def _explained(asking: bool) -> Iterator[None]:
+    try:
+        yield
+    except DomactError as error:
+        raise DomactError(str(error) if asking else f"{error}. {UNCHECKED}") from error
+
+
+@contextmanager
+def _service_paused(staged: bool) -> Iterator[None]:
+    """Stop the service meanwhile, since it may hold the very microphone."""
+    if running := not staged and systemd.is_active():
+        systemd.systemctl("stop", systemd.SERVICE)
+    try:
+        yield
+    finally:
+        if running:
+            systemd.systemctl("start", systemd.SERVICE)

@@ -1,0 +1,39 @@
+"""Defines what a bundle makes of one window, and the bytes in which a home stores that."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from domact_edge.core.ndarrays import Floats
+from domact_edge.features.signature import BANDS, PAIRS, Signature
+
+
+@dataclass(frozen=True)
+class ModelOutputs:
+    """All that teaching and discovery use of a window. Two bundles' outputs do not compare."""
+
+    scores: Floats
+    embedding: Floats
+    """The classifier's embedding, scaled to a length of 1."""
+    capsules: Floats
+    """The CCAN's embedding."""
+    ripple: Floats
+    signature: Signature
+
+    def pack(self) -> bytes:
+        """Return them as a byte a number; all of them lie between -1 and 1."""
+        parts = [np.sqrt(self.scores), self.embedding, self.capsules, self.ripple]
+        sizes = np.array([len(part) for part in parts], "<u2")
+        numbers = np.concatenate([*parts, self.signature.view(np.float32).ravel()]).clip(-1, 1)
+        return sizes.tobytes() + np.asarray(np.round(127 * numbers), np.int8).tobytes()
+
+    @classmethod
+    def unpack(cls, content: bytes) -> "ModelOutputs":
+        """Undo `pack`. Bytes of another layout raise a ValueError."""
+        sizes = np.frombuffer(content, "<u2", 4)
+        numbers = np.frombuffer(content, np.int8, offset=sizes.nbytes).astype(np.float32)
+        roots, embedding, capsules, ripple, phases = np.split(
+            numbers / np.float32(127), np.cumsum(sizes)
+        )
+        signature = phases.copy().view(np.complex64).reshape(len(PAIRS), BANDS)
+        return cls(roots**2, embedding, capsules, ripple, signature)

@@ -1,0 +1,159 @@
+"""Joins a home to a bundle: loads the models when first needed, and fits the adaptation."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from domact_edge.adaptation.clusters import MOST_EXEMPLARS, Cluster, NearestCluster, match
+from domact_edge.adaptation.fitted import Adaptation
+from domact_edge.adaptation.profiles import Found
+from domact_edge.core.activities import ACTIVITIES
+from domact_edge.core.errors import DomactError
+from domact_edge.models.analyser import Analyser
+from domact_edge.models.bundle import Bundle, named_bundle
+from domact_edge.models.outputs import ModelOutputs
+from domact_edge.models.runtimes.interface import AUTO
+from domact_edge.pipeline.listener import Listener
+from domact_edge.storage.bundles import Selection
+from domact_edge.storage.home import Home
+from domact_edge.storage.layout import ENGINES, StorageError
+
+USED_AN_ACTIVITY, USED_IN_ALL = 120, 1_200  # fitting takes the cube of the number used
+
+Item = TypeVar("Item")
+
+
+def spread(items: Sequence[Item], most: int) -> list[Item]:
+    """Return at most so many of the items, taken evenly from all."""
+    count = min(most, len(items))
+    return [items[index * len(items) // count] for index in range(count)]
+
+
+class Learner:
+    def __init__(self, home: Home, model: Path | None = None, runtime: str = AUTO) -> None:
+        """Take `model`, the bundle that the settings name, if they do."""
+        self.home, self._model, self._runtime = home, model, runtime
+
+    @cached_property
+    def selection(self) -> Selection:
+        named = Bundle(named_bundle(self._model)).verify() if self._model else None
+        return self.home.bundles.select(named)
+
+    @property
+    def bundle(self) -> Bundle:
+        return self.selection.bundle
+
+    @property
+    def labels(self) -> list[str]:
+        return self.bundle.manifest.labels
+
+    @property
+    def labels_or_standard(self) -> list[str]:
+        """The labels for listing and forgetting, which must work even if the bundle is broken."""
+        with suppress(DomactError):
+            return self.labels
+        return list(ACTIVITIES)
+
+    @cached_property
+    def analyser(self) -> Analyser:
+        return self._load(self.bundle)
+
+    def notice(self) -> str | None:
+        """Return what the user should know about how the home and its bundle were opened."""
+        if not self.selection.blocked:
+            return self.selection.problem or self.home.notice
+        taught = dict.fromkeys(lesson.activity for lesson in self.home.lessons.all())
+        return f"{self.selection.problem}: {', '.join(taught) or 'nothing'}"
+
+    def switch(self, bundle: Bundle) -> None:
+        """Make a bundle the home's lasting choice. Nothing changes unless it loads."""
+        if self._model:
+            raise DomactError(
+                f"the settings name the bundle {self._model}; remove `model` from them, and restart"
+            )
+        if objection := self.home.bundles.objection_to(bundle.verify()):
+            raise DomactError(objection)
+        analyser = self._load(bundle)
+        self.home.bundles.adopt(bundle, choose=True)
+        self.selection, self.analyser = Selection(bundle), analyser
+
+    def listener(self) -> Listener:
+        return Listener(self.analyser, self.fit())
+
+    def fit(self) -> Adaptation:
+        activities = self.home.lessons.activities(self.labels)
+        # The daemon's loop may have stored a new activity's first window since that was read.
+        lessons = {
+            name: each for name, each in self._lesson_outputs().items() if name in activities
+        }
+        return Adaptation(activities, lessons, [each for each in self._placed() if each.active])
+
+    def _lesson_outputs(self) -> dict[str, list[ModelOutputs]]:
+        """Return the windows to fit on, by activity. Each lesson has an equal say."""
+        by_activity: dict[str, list[list[int]]] = {}
+        for lesson in self.home.lessons.all():
+            if lesson.examples:
+                by_activity.setdefault(lesson.activity, []).append(lesson.examples)
+        most = min(USED_AN_ACTIVITY, USED_IN_ALL // max(len(by_activity), 1))
+        chosen = {
+            activity: [
+                id_ for ids in some[-most:] for id_ in spread(ids, max(most // len(some), 1))
+            ]
+            for activity, some in by_activity.items()
+        }
+        return {activity: [*self._outputs(ids).values()] for activity, ids in chosen.items()}
+
+    def fill_cache(self) -> None:
+        """Store this bundle's outputs for the lessons and clusters, which a reader cannot do."""
+        self._lesson_outputs()
+        self._placed()
+
+    def replace_clusters(self, found: Sequence[Found]) -> None:
+        """Save what discovery found. A cluster that is found again keeps its id."""
+        self.home.clusters.replace_all(self.bundle.id, found, match(self._placed(), found))
+
+    def gather_exemplars(self) -> None:
+        """Give the journal's examples to their clusters, newest first, while there is room."""
+        home, clusters = self.home, [each for each in self._placed() if each.active]
+        room = {each.id: MOST_EXEMPLARS - each.exemplars for each in clusters}
+        nearest, candidates = NearestCluster(clusters), home.examples.of_cluster(None)[::-1]
+        outputs = self._outputs(candidates)
+        with home.db.transaction():
+            for id_, each in outputs.items():
+                if (cluster := nearest(each)[0]) and room[cluster.id] > 0:
+                    room[cluster.id] -= 1
+                    home.examples.give_to_cluster(id_, cluster.id)
+
+    def _load(self, bundle: Bundle) -> Analyser:
+        folder = self.home.folder if self.home.writable else None
+        return Analyser(bundle, self._runtime, folder and folder / ENGINES)
+
+    def _placed(self) -> list[Cluster]:
+        """Return the clusters that have a centre under this bundle, or exemplars to find one by."""
+        placed, bundle = [], self.bundle.id
+        for cluster in self.home.clusters.all():
+            if cluster.bundle != bundle:
+                if not (exemplars := self._outputs(self.home.examples.of_cluster(cluster.id))):
+                    continue  # its row stays as it is, in case the old bundle returns
+                cluster = cluster.placed_by([*exemplars.values()], bundle)
+                with suppress(StorageError):  # a reader works it out each time
+                    found = Found(cluster.centre.tolist(), cluster.radius, cluster.profile)
+                    self.home.clusters.save(cluster.id, bundle, found)
+            placed.append(cluster)
+        return placed
+
+    def _outputs(self, ids: Iterable[int]) -> dict[int, ModelOutputs]:
+        """Return this bundle's outputs for some examples, from the cache or else the models."""
+        examples, outputs, made = self.home.examples, {}, {}
+        for id_ in ids:
+            if cached := examples.cached_outputs(id_, self.bundle.id):
+                outputs[id_] = cached
+            elif features := examples.features(id_):
+                made[id_] = self.analyser.outputs(features)[0].pack()
+                outputs[id_] = ModelOutputs.unpack(made[id_])
+        if made:
+            with suppress(StorageError):
+                examples.cache_outputs(made, self.bundle.id)
+        return outputs

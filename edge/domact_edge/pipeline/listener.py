@@ -1,0 +1,98 @@
+"""Says what one window means. `run`, `classify`, `teach`, `discover` and `bench` all use it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from domact_edge.adaptation.clusters import Cluster
+from domact_edge.adaptation.fitted import Adaptation
+from domact_edge.adaptation.places import Arrangement, ChannelOrder
+from domact_edge.audio.profiles import ArrayProfile
+from domact_edge.audio.sources import Heard
+from domact_edge.features.signature import Compass, rotate
+from domact_edge.features.stored import WindowFeatures
+from domact_edge.models.analyser import Analyser, Analysis
+from domact_edge.models.outputs import ModelOutputs
+from domact_edge.tracking.tracker import Answer
+
+
+@dataclass(frozen=True)
+class Reading(Answer):
+    model_cluster: int
+    own_cluster: Cluster | None
+    typical: bool
+    """Whether the window lies within the radius of one of the home's clusters."""
+    direction_deg: int | None
+    channels: list[int]
+    """The microphones that worked."""
+    features: WindowFeatures
+    """With the channels in the order that the device gave."""
+    outputs: ModelOutputs
+    """With the channels in the order that they had in the lessons."""
+    vote: int | None
+    """The rotation of the channels that this window speaks for, if any."""
+
+
+class Listener:
+    """Holds what one stream believes, beside the models and the adaptation that it uses."""
+
+    def __init__(self, analyser: Analyser, adaptation: Adaptation) -> None:
+        self.analyser, self.adaptation = analyser, adaptation
+        self.arrangement, self.channel_order = Arrangement(), ChannelOrder()
+        self._profile: ArrayProfile | None = None
+        self._compass: Compass | None = None
+
+    @property
+    def array_moved(self) -> bool:
+        return self.arrangement.moved and self.adaptation.places.known
+
+    def read(self, heard: Heard) -> Reading | None:
+        """Return a window's reading, or None if no microphone gave a signal."""
+        return self.interpret(self.analyser(heard.samples), heard.profile)
+
+    def interpret(self, analysis: Analysis | None, profile: ArrayProfile | None) -> Reading | None:
+        """Apply the home to an analysis. Call it in the order that the windows were heard."""
+        if analysis is None:
+            return None
+        if profile != self._profile:
+            self._profile, positions = profile, profile and profile.positions_mm
+            self._compass = Compass(positions) if positions and len(positions) > 1 else None
+        adaptation, signature, vote = self.adaptation, analysis.features.signature, None
+        scores = adaptation.correct(analysis.outputs)
+        if adaptation.places.known and signature.any():
+            evidence = adaptation.places.evidence(signature, len(scores))
+            if self._compass is None:  # a profile has positions only if its order is fixed
+                self.channel_order.votes[vote := adaptation.places.vote(scores, evidence)] += 1
+            scores = self.arrangement.weigh(scores, evidence)
+        outputs = analysis.outputs
+        if rotation := self.channel_order.rotation:
+            outputs = replace(outputs, signature=rotate(signature, rotation))
+        own, typical = adaptation.nearest_cluster(outputs)
+        return Reading(
+            scores=dict(zip(adaptation.activities, scores.tolist(), strict=True)),
+            cluster=own.id if own else analysis.model_cluster,
+            model_cluster=analysis.model_cluster,
+            own_cluster=own,
+            typical=typical,
+            direction_deg=self._compass(signature) if self._compass else None,
+            channels=analysis.channels,
+            features=analysis.features,
+            outputs=outputs,
+            vote=vote,
+        )
+
+    def window_message(self, answer: Answer | None, time: str) -> dict[str, Any]:
+        """Return the payload of the `window` topic, which `classify --json` prints too."""
+        scores = answer.scores if answer else {}
+        reading = answer if isinstance(answer, Reading) else None
+        return {
+            "time": time,
+            "activity": answer and answer.activity,
+            "confidence": answer and round(scores[answer.activity], 4),
+            "scores": {name: round(score, 4) for name, score in scores.items()},
+            "model_cluster": reading and reading.model_cluster,
+            "cluster": reading and reading.cluster,
+            "cluster_name": reading and reading.own_cluster and reading.own_cluster.name,
+            "level_dbfs": reading and round(reading.features.sound.level_dbfs, 1),
+            "direction_deg": reading and reading.direction_deg,
+            "array_moved": self.array_moved,
+        }

@@ -1,0 +1,164 @@
+"""Erases from a home. This file alone knows every place where a thing is kept."""
+
+import mmap
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from domact_edge.adaptation.profiles import Found
+from domact_edge.core.errors import DomactError
+from domact_edge.core.names import find_name
+from domact_edge.storage import layout
+from domact_edge.storage.bundles import delete_copies
+from domact_edge.storage.clusters import NAMED
+from domact_edge.storage.erasure import Erasure
+from domact_edge.storage.home import Home
+from domact_edge.storage.recordings import Recordings
+
+COPIES = layout.BACKUPS, layout.DAMAGED, layout.RESCUED
+NAMES = "SELECT activity FROM lessons UNION SELECT activity FROM journal UNION "
+NAMES += "SELECT activity FROM examples WHERE lesson IS NULL"
+
+
+@dataclass(frozen=True)
+class Erased:
+    lessons: int
+    windows: int
+    clips: int
+
+
+def erase(home: Home, erasure: Erasure, labels: list[str]) -> Erased:
+    """Erase from the database, its copies and the recordings. `labels` are the model's own."""
+    recorded = home.recordings.activities() if home.recordings else {}
+    names = _names_covered(home, erasure, labels, list(recorded))
+    # Files go first, since on a full disk they make room.
+    clips = sum(home.recordings.erase(recorded[n]) for n in names & {*recorded} if home.recordings)
+    _delete_files(home.folder, *COPIES)
+    before = len(home.lessons.all())
+    windows = home.db.even_if_full(lambda: _erase_rows(home, erasure, names, labels))
+    if erasure.everything or _file_holds(home, names - set(labels)):
+        with suppress(layout.StorageError):  # it needs room, and the rows are overwritten already
+            home.db.run("VACUUM")
+    return Erased(before - len(home.lessons.all()), windows, clips)
+
+
+def erase_lessons(home: Home, lessons: list[int]) -> None:
+    """Erase some lessons and their features. The history of their activities stays."""
+
+    def delete_rows() -> None:
+        for lesson in lessons:
+            home.db.run("DELETE FROM lessons WHERE id = ?", lesson)
+        delete_expired(home)
+
+    _delete_files(home.folder, layout.BACKUPS)
+    home.db.even_if_full(delete_rows)
+
+
+def delete_expired(home: Home) -> None:
+    """Delete the exemplars from forgotten history that no cluster's name needs any more."""
+    home.db.run(f"DELETE FROM examples WHERE cluster > 0 AND cluster NOT IN ({NAMED}) AND expired")
+
+
+def erase_folder(folder: Path) -> None:
+    """Delete all that domact put in a home's folder, which may hold the user's own files too."""
+    recordings = Recordings(folder)
+    for each in recordings.activities().values():
+        recordings.erase(each)
+    delete_copies(folder, but=set())
+    for cache in folder.glob(f"{layout.ENGINES}/{'[0-9a-f]' * 16}"):
+        shutil.rmtree(cache)
+    _delete_files(folder, *COPIES, layout.DATABASE, layout.SOCKET)
+    with suppress(OSError):
+        (folder / layout.ENGINES).rmdir()
+
+
+def _names_covered(
+    home: Home, erasure: Erasure, labels: list[str], recorded: list[str]
+) -> set[str]:
+    """Return every spelling of the activity that the home holds anywhere."""
+    if erasure.activity is None:
+        return set(recorded) if erasure.everything else set()
+    held = {*recorded, *home.db.column(NAMES), *(end.activity for end in home.state.pending_ends)}
+    held |= {cluster.profile.likeliest_activity for cluster in home.clusters.all()}
+    # A home may have both `Dish washing` and `dishwashing`, from when they were two names.
+    known = home.lessons.activities(labels)
+    others = set(known) - {find_name(erasure.activity, known)}
+    if names := {name for name in held - others if name and erasure.covers(name)}:
+        return names
+    raise DomactError(
+        f"the home holds nothing of {erasure.activity}; see `domact-edge teach --list`"
+    )
+
+
+def _erase_rows(home: Home, erasure: Erasure, names: set[str], labels: list[str]) -> int:
+    """Delete the rows and state that an erasure covers, and return how many windows of history."""
+    db, state, windows = home.db, home.state, 0
+    if erasure.everything:
+        windows = db.run("DELETE FROM journal").rowcount
+        for table in ("examples", "lessons", "clusters"):
+            db.run(f"DELETE FROM {table}")
+    elif erasure.span:
+        windows = _erase_history(home, "epoch_s BETWEEN ? AND ?", *erasure.span)
+    else:
+        own = list(home.lessons.activities(labels))[: len(labels)]
+        for name in names:
+            windows += _erase_activity(home, name, is_new=name not in (*own, *labels))
+    delete_expired(home)
+    if erasure.covers(epoch_s=state.occupied_epoch_s):
+        state.occupied_epoch_s = 0
+    # An end has no calendar time, so it goes with any span that the last of the journal is in.
+    recent = erasure.span and not db.rows(
+        "SELECT 1 FROM journal WHERE epoch_s > ?", erasure.span[1]
+    )
+    ends = () if recent else state.pending_ends
+    state.pending_ends = tuple(end for end in ends if not erasure.covers(end.activity))
+    state.erasures += 1
+    return windows
+
+
+def _erase_activity(home: Home, name: str, is_new: bool) -> int:
+    """Delete an activity's lessons. A new activity's clusters and history go too."""
+    db = home.db
+    for each in home.clusters.all():
+        sounds_like = is_new and each.profile.likeliest_activity == name
+        if (is_new and each.name == name) or (sounds_like and each.name is None):
+            db.run("DELETE FROM clusters WHERE id = ?", each.id)
+        elif each.name == name:  # an earlier name must not come back
+            db.run("DELETE FROM lessons WHERE cluster = ?", each.id)
+        elif sounds_like:
+            profile = replace(each.profile, likeliest_activity=each.name or "")
+            home.clusters.save(each.id, each.bundle, Found([*each.centre], each.radius, profile))
+    db.run("DELETE FROM lessons WHERE activity = ?", name)
+    return _erase_history(home, "activity = ?", name) if is_new else 0
+
+
+def _erase_history(home: Home, where: str, *values: object) -> int:
+    """Delete windows of history. A named cluster's exemplars are its lesson, and stay."""
+    home.db.run(
+        f"UPDATE examples SET expired = 1, age_s = NULL, epoch_s = NULL, activity = NULL "
+        f"WHERE cluster IN ({NAMED}) AND {where}",
+        *values,
+    )
+    home.db.run(f"DELETE FROM examples WHERE lesson IS NULL AND {where}", *values)
+    return home.db.run(f"DELETE FROM journal WHERE {where}", *values).rowcount
+
+
+def _file_holds(home: Home, names: set[str]) -> bool:
+    """Return whether a name lingers where SQLite once moved a row from, which it does not wipe."""
+    if not (names and home.db.path):
+        return False
+    # Closing any descriptor of the file drops SQLite's locks, so no transaction may be under way.
+    with (
+        home.db.lock,
+        home.db.path.open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+    ):
+        return any(content.find(name.encode()) >= 0 for name in names)
+
+
+def _delete_files(folder: Path | None, *patterns: str) -> None:
+    for pattern in patterns if folder else ():
+        assert folder is not None
+        for file in (*folder.glob(pattern), *folder.glob(f"{pattern}-journal")):
+            file.unlink(missing_ok=True)

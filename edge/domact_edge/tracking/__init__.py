@@ -1,0 +1,1 @@
+"""Turns the answers for single windows into activities and occupancy over time."""
