@@ -195,7 +195,7 @@ def test_a_copy_with_the_same_names_gives_way_to_its_original(
     folders = [home, shutil.copytree(home, tmp_path / "copy")]
     for count, folder in enumerate(folders[::-1] if copy_first else folders, 2):
         box(folder)
-        wait_until(lambda least=count: len(heard.on("window")) >= least)
+        wait_until(lambda least=count: len(heard.on("claim")) >= least)
     wait_until(lambda: len({status for _, status in devices(mosquitto)}) == 2)
     assert original in devices(mosquitto)
     assert original[1].removesuffix("status") in edge("doctor", "--state-dir", home).stdout

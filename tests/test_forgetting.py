@@ -33,7 +33,7 @@ def test_an_activity_is_forgotten_after_its_lesson_was_undone(home):
     live.ask(requests.Undo())
     live.close()
     assert heard and b"Zither" in stored_bytes(home)
-    assert "1 clip" in json_lines("forget", "--activity", "zither")[0]["message"]
+    assert "2 clips" in json_lines("forget", "--activity", "zither")[0]["message"]
     left = stored_bytes(home)
     assert b"Zither" not in left and not any(each[1_000:1_040] in left for each in heard)
     assert not (home / "recordings").exists()

@@ -119,7 +119,7 @@ def test_a_zeroed_sector_anywhere_gives_no_traceback(home, tmp_path, migrated):
     content, sound = (whole / "home.sqlite").read_bytes(), Heard(piano(1).T.astype("f4"))
     with closing(Home(whole)) as original:
         centre = content.index(original.clusters.all()[0].centre.tobytes())
-    in_its_row = [centre + 100, content.index(b'"likeliest_activity"', centre) - 200]
+    in_its_row = [centre + 100, content.index(b'"likeliest_activity"', centre) - 400]
     for start in (
         *in_its_row,
         *np.random.default_rng(0).integers(len(content) // 512, size=25) * 512,
@@ -136,6 +136,16 @@ def test_a_zeroed_sector_anywhere_gives_no_traceback(home, tmp_path, migrated):
         client.ask(requests.Forget(Erasure(everything=True)))
         client.writer.home.close()
         assert lessons_of(home) == []
+
+
+def test_lessons_are_rescued_from_their_windows_when_their_own_page_is_lost(released):
+    with closing(Home(released, writable=True)) as home:
+        (page,) = home.db.column("SELECT rootpage FROM sqlite_master WHERE name = 'lessons'")
+    with (released / "home.sqlite").open("r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(bytes(512))
+    saved = [(each["activity"], each["windows"]) for each in lessons_of(released)]
+    assert saved == [("Piano", 3), ("Desk ☕", 3), ("Robot vacuum", 3)]
 
 
 def test_a_newer_home_is_refused(released):

@@ -16,8 +16,12 @@ class Examples:
         self._db = db
 
     def add_to_lesson(self, features: bytes, lesson: int) -> None:
-        insert = "INSERT INTO examples (lesson, bundle, outputs, features) VALUES (?, '', x'', ?)"
-        self._db.run(insert, lesson, features)
+        """Add a taught window. It repeats the activity, by which a lesson's lost row is rescued."""
+        self._db.run(
+            "INSERT INTO examples (lesson, activity, bundle, outputs, features) "
+            "SELECT id, activity, '', x'', ? FROM lessons WHERE id = ?",
+            *(features, lesson),
+        )
 
     def add_heard(
         self,

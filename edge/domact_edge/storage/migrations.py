@@ -56,10 +56,11 @@ ALTER TABLE new_clusters RENAME TO clusters;
 
 ALTER TABLE examples RENAME trace TO outputs;
 ALTER TABLE examples ADD checksum INTEGER;  -- of the outputs
-ALTER TABLE examples ADD activity TEXT;  -- what it was heard as, if it came from history
+ALTER TABLE examples ADD activity TEXT;  -- what it was taught or heard as
 ALTER TABLE examples ADD expired INTEGER;  -- its history is forgotten, and only a name keeps it
 UPDATE examples SET activity = journal.activity FROM journal
     WHERE examples.epoch_s = journal.epoch_s AND lesson IS NULL;
+UPDATE examples SET activity = lessons.activity FROM lessons WHERE lesson = lessons.id;
 
 ALTER TABLE journal RENAME trace TO outputs;
 ALTER TABLE journal ADD duration_s REAL DEFAULT 10;  -- the time that a row stands for

@@ -12,6 +12,8 @@ from domact_edge.storage.state import State
 
 TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY name = 'sqlite_sequence'"
 REPAIRS = (
+    "INSERT OR IGNORE INTO lessons SELECT lesson, activity, 'folder', 0, lesson, NULL, NULL "
+    "FROM examples WHERE lesson IS NOT NULL",
     # A named cluster whose row is lost is placed again by its exemplars.
     "INSERT OR IGNORE INTO clusters SELECT cluster, 1, '', x'', 0, '', NULL FROM taught "
     "WHERE cluster IS NOT NULL",
