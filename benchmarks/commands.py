@@ -18,9 +18,17 @@ HELD_OUT_WEIGHTS = HELD_OUT.with_name("weights")
 
 @contextmanager
 def apart_from_the_users_own():
-    """An environment without the home and settings of whoever runs the benchmark."""
+    """An environment without the home and settings of whoever runs the benchmark.
+
+    Only `DOMACT_SOUND_MODEL` in their environment turns the sound model on.
+    """
     with TemporaryDirectory() as blank:
-        yield {**os.environ, "DOMACT_STATE_DIR": blank, "DOMACT_CONFIG": os.devnull}
+        yield {
+            "DOMACT_SOUND_MODEL": "off",
+            **os.environ,
+            "DOMACT_STATE_DIR": blank,
+            "DOMACT_CONFIG": os.devnull,
+        }
 
 
 def output_of(*command):

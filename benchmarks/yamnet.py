@@ -1,11 +1,9 @@
 """YAMNet as a rival classifier: its labels mapped to ours, and its embedding."""
 
-import csv
-
 import numpy as np
 from ai_edge_litert.schema_py_generated import Model
 
-from domact_edge.diagnostics import yamnet
+from domact_edge.models.sound_model import SoundModel
 
 EMBEDDING_TENSOR = 115
 
@@ -26,17 +24,15 @@ CLASSES = {
 }
 
 
-class Yamnet(yamnet.Yamnet):
+class Yamnet(SoundModel):
     def __init__(self, folder, embeddings=False):
-        """`folder` holds yamnet.tflite and class_map.csv. It gives scores, or else embeddings."""
+        """`folder` holds yamnet.tflite. It gives scores, or else embeddings."""
         content = bytearray((folder / "yamnet.tflite").read_bytes())
         if embeddings:  # inner tensors cannot be read, so make this one the graph's output
             Model.GetRootAs(content).Subgraphs(0).OutputsAsNumpy()[0] = EMBEDDING_TENSOR
         super().__init__(bytes(content), str(folder))
-        with (folder / "class_map.csv").open() as file:
-            names = [row["display_name"] for row in csv.DictReader(file)]
         self._columns = {
-            activity: [names.index(name) for name in classes.split("|")]
+            activity: [self.class_names.index(name) for name in classes.split("|")]
             for activity, classes in CLASSES.items()
         }
 

@@ -19,6 +19,8 @@ def apart_from_the_users_own(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("DOMACT_")]:
             patch.delenv(name)
         patch.setenv("DOMACT_CONFIG", str(folder / "empty.toml"))
+        patch.setenv("DOMACT_SOUND_MODEL", "off")  # so that `install` never tries its hub
+        patch.setenv("XDG_STATE_HOME", str(folder / "state"))
         patch.setenv("OMP_NUM_THREADS", "1")  # the tests themselves run side by side
         patch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
         yield

@@ -54,6 +54,7 @@ def test_install_upgrade_and_uninstall(install, root, mosquitto, tmp_path):
         "mqtt_password_file": "/etc/domact/mqtt-password",
         "room": 'Café "A"',
         "device": "ArrayUAC10",
+        "sound_model": "off",
     }
     assert (root / "etc/udev/rules.d/70-domact-respeaker-usb.rules").exists()
     assert (root / "etc/systemd/system/multi-user.target.wants/domact.service").is_symlink()

@@ -11,9 +11,9 @@ DISCOVERY_PREFIX = "homeassistant"
 KEYS = [
     "device", "array", "hop", "hold_minutes", "mqtt", "mqtt_user", "mqtt_password",
     "mqtt_password_file", "mqtt_ca", "node", "room", "home_assistant", "state_dir", "journal_days",
-    "model", "runtime",
+    "model", "runtime", "sound_model",
 ]  # fmt: skip
-SWITCHES = "mqtt", "home_assistant"
+SWITCHES = "mqtt", "home_assistant", "sound_model"
 OFF_WORDS, ON_WORDS = ("off", "false", "no", "none", "0"), ("on", "true", "yes", "1")
 
 
@@ -34,7 +34,7 @@ def discovery_prefix(value: object) -> str | None:
 
 
 def read_settings(path: Path) -> dict[str, Any]:
-    """Return the file's settings. `false` means off where that exists, and otherwise not set."""
+    """Return the file's settings. `false` is off where that exists, and `true` the default."""
     import tomli  # these are slow enough to show in `--help`
 
     from domact_edge.core.validation import unknown_key
@@ -53,6 +53,6 @@ def read_settings(path: Path) -> dict[str, Any]:
             raise DomactError(f'{path}: {key} takes one value; write it as {key} = "..."')
         if value is False and key in ("journal_days", "hold_minutes"):
             values[key] = 0
-        elif (key, value) == ("mqtt", True) or (value is False and key not in SWITCHES):
+        elif isinstance(value, bool) and value == (key in SWITCHES):
             del values[key]
     return values

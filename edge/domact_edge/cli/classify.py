@@ -13,6 +13,7 @@ def classify(
     state_dir: settings.StateDir = None,
     model: settings.Model = None,
     runtime: settings.Runtime = "auto",
+    sound_model: settings.SoundModel = None,
     as_json: settings.Json = False,
     config: settings.Config = None,
 ) -> None:
@@ -34,7 +35,7 @@ def classify(
 
     profile = load_profile(array) if array else None
     files = [file for path in paths for file in find_recordings(path)]
-    learner = Learner(Home(state_dir or default_folder()), model, runtime)
+    learner = Learner(Home(state_dir or default_folder()), model, runtime, sound_model)
     if problem := learner.selection.problem:
         console.note(problem)
     listener = learner.listener()

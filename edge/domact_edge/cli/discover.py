@@ -35,6 +35,7 @@ def discover(
     state_dir: settings.StateDir = None,
     model: settings.Model = None,
     runtime: settings.Runtime = "auto",
+    sound_model: settings.SoundModel = None,
     as_json: settings.Json = False,
     config: settings.Config = None,
 ) -> None:
@@ -44,7 +45,7 @@ def discover(
 
     if bool(paths or clusters) + bool(name) + listing > 1:
         raise typer.BadParameter("--name and --list each stand alone.")
-    client = Client(state_dir, model, runtime)
+    client = Client(state_dir, model, runtime, sound_model)
     if not paths:
         client.require_home()
     if name:

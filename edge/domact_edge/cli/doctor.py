@@ -18,6 +18,7 @@ def doctor(
     state_dir: settings.StateDir = None,
     model: settings.Model = None,
     runtime: settings.Runtime = "auto",
+    sound_model: settings.SoundModel = None,
     as_json: settings.Json = False,
     config: settings.Config = None,
 ) -> None:
@@ -40,6 +41,7 @@ def doctor(
         array,
         model,
         runtime,
+        sound_model,
         lambda: parse_broker(mqtt, mqtt_user, mqtt_password, mqtt_password_file, mqtt_ca),
         names_from(node, None, home_assistant),
         secret_files,
@@ -47,6 +49,6 @@ def doctor(
     healthy = True
     for finding in examine(chosen):
         healthy &= finding.ok
-        line = f"{'ok' if finding.ok else 'FAILED':<7}{finding.check:<12}{finding.message}"
+        line = f"{'ok' if finding.ok else 'FAILED':<7}{finding.check:<13}{finding.message}"
         print(json.dumps(asdict(finding)) if as_json else line, flush=True)
     raise typer.Exit(int(not healthy))

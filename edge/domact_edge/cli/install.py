@@ -27,6 +27,8 @@ def install(
     board: Annotated[
         str | None, typer.Option(help="A board's profile. [default: by its own name]")
     ] = None,
+    sound_model: settings.SoundModel = None,
+    mirror: settings.Mirror = None,
     yes: Annotated[bool, typer.Option("--yes", help="Ask nothing.")] = False,
     checks: Annotated[
         bool, typer.Option(help="First try a broker or microphone that is new.")
@@ -71,6 +73,7 @@ def install(
     if room:
         config.values["room"] = room
     card_id = prompts.settle_microphone(config, device, asking, checks, root.staged)
+    prompts.settle_sound_model(config, root, sound_model, mirror, not yes and sys.stdin.isatty())
     needs = [each for each in (config.array() or profile_for_card(card_id), profile) if each]
     install(root, config, source, [snippet for each in needs for snippet in each.snippets])
     if profile and profile.advice:

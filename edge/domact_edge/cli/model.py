@@ -16,8 +16,8 @@ COLUMNS = {
 
 def model(
     action: Annotated[
-        Literal["show", "try", "use", "revert"],
-        typer.Argument(help="`try` only compares; `use` compares and switches."),
+        Literal["show", "try", "use", "revert", "fetch"],
+        typer.Argument(help="`try` compares bundles; `use` also switches; `fetch` downloads."),
     ] = "show",
     bundle: Annotated[
         Path | None, typer.Argument(help="What domact-quantize wrote, or `starter`.")
@@ -27,20 +27,25 @@ def model(
         typer.Option(help="A folder for each activity. [default: recordings, else lessons]"),
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Use it even if it does worse.")] = False,
+    mirror: settings.Mirror = None,
     array: settings.Array = None,
     state_dir: settings.StateDir = None,
     model: settings.Model = None,
     runtime: settings.Runtime = "auto",
+    sound_model: settings.SoundModel = None,
     as_json: settings.Json = False,
     config: settings.Config = None,
 ) -> None:
-    """Show, try, switch or revert the home's bundle. What it was taught carries over."""
+    """Show, try, switch or revert the home's bundle, or fetch the sound model."""
     from domact_edge.control import requests
     from domact_edge.control.client import Client
 
-    if (bundle is None) != (action in ("show", "revert")):
-        raise typer.BadParameter("`try` and `use` take a bundle; `show` and `revert` take none.")
-    client = Client(state_dir, model, runtime)
+    if (bundle is None) != (action in ("show", "revert", "fetch")):
+        raise typer.BadParameter("`try` and `use` take a bundle; the others take none.")
+    client = Client(state_dir, model, runtime, sound_model)
+    if action == "fetch":
+        _fetch(client.folder, mirror, as_json)
+        return
     if bundle is None:
         reply = client.ask(requests.ShowModel() if action == "show" else requests.RevertBundle())
         console.say(reply, as_json, f": {', '.join(reply.details['labels'])}")
@@ -54,7 +59,8 @@ def model(
     from domact_edge.storage.bundles import staged
     from domact_edge.storage.home import Home
 
-    offered, own = Learner(Home(), bundle, runtime), client.read()
+    own = client.read()
+    offered = Learner(Home(), bundle, runtime, own.sound_model_setting)
     if clips is None and (recordings := own.home.recordings) and recordings.activities():
         clips = recordings.folder
     rows = compare(own, offered, clips, load_profile(array) if array else None)
@@ -71,3 +77,12 @@ def model(
             raise DomactError("it does worse than the bundle in use, which stays; or give --force")
         with staged(client.folder, offered.bundle) as copy:
             console.say(client.ask(requests.UseBundle(f"{copy.parent.name}/{copy.name}")), as_json)
+
+
+def _fetch(folder: Path, mirror: str | None, as_json: bool) -> None:
+    from domact_edge.control.requests import Reply
+    from domact_edge.install.download import fetch_sound_model
+
+    file = fetch_sound_model(folder, mirror)
+    message = f"the sound model is in {file}; a running domact takes it up when it restarts"
+    console.say(Reply(message, {"file": str(file)}), as_json)

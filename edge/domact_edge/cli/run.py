@@ -38,6 +38,7 @@ def run(
     journal_days: settings.JournalDays = 30,
     model: settings.Model = None,
     runtime: settings.Runtime = "auto",
+    sound_model: settings.SoundModel = None,
     as_json: settings.Json = False,
     config: settings.Config = None,
 ) -> None:
@@ -59,6 +60,7 @@ def run(
     from domact_edge.pipeline.learner import Learner
     from domact_edge.storage.home import Home
     from domact_edge.storage.layout import default_folder
+    from domact_edge.storage.sound_model import find_sound_model
 
     replaying = demo or recording is not None
     if demo + (recording is not None) + settings.on_command_line(context, "device") > 1:
@@ -84,6 +86,10 @@ def run(
     login = mqtt_user, mqtt_password, mqtt_password_file, mqtt_ca
     broker = parse_broker(mqtt, *login) if meant("mqtt") else None
     folder = (state_dir or default_folder()) if meant("state_dir") else None
+    if folder is None and (fetched := find_sound_model(sound_model, state_dir)):
+        sound_model = str(fetched)
     listening = RoomSettings(hop, 60 * hold_minutes, journal_days if folder else 0)
     chosen = ServiceSettings(listening, broker, names_from(node, room, home_assistant), as_json)
-    run_service(source, Learner(Home(folder, writable=True), model, runtime), chosen, notifier)
+    run_service(
+        source, Learner(Home(folder, writable=True), model, runtime, sound_model), chosen, notifier
+    )

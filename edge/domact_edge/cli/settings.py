@@ -57,6 +57,13 @@ Model = Annotated[
     Path | None, setting("model", "A bundle. [default: the starter]", metavar="BUNDLE")
 ]
 Runtime = Annotated[Literal["auto", "onnx", "tflite"], setting("runtime", "What runs the models.")]
+SoundModel = Annotated[
+    str | None,
+    setting("sound_model", "YAMNet's file, or off. [default: the fetched one]", metavar="FILE"),
+]
+Mirror = Annotated[
+    str | None, typer.Option(metavar="URL", help="Download the sound model from here, not its hub.")
+]
 Array = Annotated[
     str | None,
     setting("array", "A profile's name or file. [default: by the card's id]", metavar="PROFILE"),

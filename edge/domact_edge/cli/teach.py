@@ -38,6 +38,7 @@ def teach(
     state_dir: settings.StateDir = None,
     model: settings.Model = None,
     runtime: settings.Runtime = "auto",
+    sound_model: settings.SoundModel = None,
     as_json: settings.Json = False,
     config: settings.Config = None,
 ) -> None:
@@ -49,7 +50,7 @@ def teach(
         raise typer.BadParameter("give one of FOLDER, --activity, --stop, --undo and --list.")
     if last is not None and (folder or activity is None):
         raise typer.BadParameter("--last goes with --activity alone.")
-    client = Client(state_dir, model, runtime)
+    client = Client(state_dir, model, runtime, sound_model)
     if folder is not None:
         _teach_folder(client, folder, activity, occupied, array, as_json)
     elif activity is not None:

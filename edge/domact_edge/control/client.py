@@ -19,9 +19,14 @@ LOCK_LIMIT_S = 30  # another command holds the lock only briefly
 
 class Client:
     def __init__(
-        self, folder: Path | None, model: Path | None = None, runtime: str = "auto"
+        self,
+        folder: Path | None,
+        model: Path | None = None,
+        runtime: str = "auto",
+        sound_model: str | None = None,
     ) -> None:
         self.folder, self._model, self._runtime = folder or default_folder(), model, runtime
+        self._sound_model = sound_model
         self.writer: Learner | None = None
         """The home, once this process has taken its lock because no daemon runs."""
 
@@ -57,12 +62,19 @@ class Client:
         from domact_edge.storage.home import Home
 
         bundle = self.folder / daemon.details["bundle"]
-        return Learner(Home(self.folder), bundle, daemon.details["runtime"])
+        return Learner(
+            Home(self.folder),
+            bundle,
+            daemon.details["runtime"],
+            self._sound_model or daemon.details["sound_model"],
+        )
 
     def _open(self, writable: bool) -> "Learner":
         from domact_edge.pipeline.learner import Learner
 
-        learner = self.writer or Learner(self._home(writable), self._model, self._runtime)
+        learner = self.writer or Learner(
+            self._home(writable), self._model, self._runtime, self._sound_model
+        )
         if writable:
             self.writer = learner
         return learner

@@ -90,9 +90,11 @@ class Handlers:
             "runtime": analyser.runtime,
             "labels": list(home.lessons.activities(labels))[: len(labels)],
             "copy": home.state.bundles.current,
+            "sound_model": analyser.sound_model is not None,
             "can_revert": home.state.bundles.previous is not None,
         }
-        return Reply(f"{prefix}{analyser.bundle.id} on {analyser.ran_on}", details)
+        beside = ", with the sound model" if analyser.sound_model else ""
+        return Reply(f"{prefix}{analyser.bundle.id} on {analyser.ran_on}{beside}", details)
 
     def _switch(self, bundle: Bundle) -> Reply:
         self._learner.switch(bundle)

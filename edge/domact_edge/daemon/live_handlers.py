@@ -86,7 +86,9 @@ class LiveHandlers:
             analyser, adaptation, notice = learner.analyser, learner.fit(), learner.notice()
 
             def finish() -> Reply | None:
-                if analyser.extract.config != room.listener.analyser.extract.config:
+                if not analyser.extract.config.reads_features_of(
+                    room.listener.analyser.extract.config
+                ):
                     room.history.forget(Erasure(everything=True))  # features of the old kind
                 room.listener.analyser, room.listener.adaptation = analyser, adaptation
                 room.notice, lesson = notice, room.sessions.lesson
@@ -146,7 +148,10 @@ class LiveHandlers:
         copy = copy_name(analyser.bundle)  # others may not be allowed to read the original
         is_kept = copy == self._home.state.bundles.current
         bundle = copy if is_kept else str(analyser.bundle.folder.absolute())
-        return Reply("", {"bundle": bundle, "runtime": analyser.runtime})
+        sound_model = self._learner.sound_model_setting
+        return Reply(
+            "", {"bundle": bundle, "runtime": analyser.runtime, "sound_model": sound_model}
+        )
 
     def _set_mute(self, request: requests.Mute) -> Reply:
         mute = next_mute(self.mute, request)

@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 class Health:
     model: str = ""
     runtime: str = ""
+    sound_model: bool = False
     microphone: str = "ok"
     reason: str | None = None
     channels: int = 0
@@ -143,6 +144,7 @@ class Room:
             log.warning(MOVED)
         health.array_moved, health.recording = listener.array_moved, bool(self.sessions.recording)
         health.model, health.runtime = listener.analyser.bundle.id, listener.analyser.ran_on
+        health.sound_model = listener.analyser.sound_model is not None
         health.notice = self.history.disk_problem or self.notice
         # Home Assistant rejects a state that is not among its options, so a new activity is
         # announced before the state, and a forgotten one is withdrawn after it.

@@ -17,11 +17,18 @@ Result = dict[str, Any]
 
 
 def bench(
-    bundle: Bundle, runtime: str, microphones: int, repeats: int, hop_s: float, yamnet: Path | None
+    bundle: Bundle,
+    runtime: str,
+    sound_model: Path | None,
+    microphones: int,
+    repeats: int,
+    hop_s: float,
+    yamnet: Path | None,
 ) -> Result:
     """Time each runtime. The figures of the one that `auto` takes are also at the top."""
     peer = yamnet and _timed(WINDOW_S, file=str(yamnet.absolute()), repeats=repeats)
     job = {"model": str(bundle.folder.absolute()), "microphones": microphones, "repeats": repeats}
+    job["sound_model"] = str(sound_model.absolute()) if sound_model else "off"
     results = {
         name: _timed(hop_s, runtime=name, **job) for name in usable_runtimes(bundle, runtime)
     }

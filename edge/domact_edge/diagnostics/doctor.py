@@ -16,6 +16,7 @@ from domact_edge.control.requests import Snapshot
 from domact_edge.control.socket import ask_daemon
 from domact_edge.core.errors import DomactError
 from domact_edge.diagnostics import hardware, probes, systemd
+from domact_edge.models.sound_model import SoundModel
 from domact_edge.mqtt.broker import Broker
 from domact_edge.mqtt.identity import with_saved_id
 from domact_edge.mqtt.offline import try_broker
@@ -23,6 +24,7 @@ from domact_edge.pipeline.learner import Learner
 from domact_edge.storage import rescue
 from domact_edge.storage.home import Home
 from domact_edge.storage.layout import LEAST_FREE_BYTES, holds_a_home, no_permission
+from domact_edge.storage.sound_model import find_sound_model
 from domact_edge.storage.state import Identity
 
 CLIPPING_DBFS = -8.0
@@ -43,6 +45,7 @@ class DoctorSettings:
     array: str | None
     model: Path | None
     runtime: str
+    sound_model: str | None
     broker: Callable[[], Broker | None]
     names: Identity
     """The node and the discovery prefix that the settings give."""
@@ -61,6 +64,7 @@ def examine(settings: DoctorSettings) -> Iterator[Finding]:
         "service": lambda: _service(live),
         "home": lambda: _home(settings.folder, live),
         "model": lambda: _model(settings, live),
+        "sound model": lambda: _sound_model(settings, live),
         "devices": lambda: ", ".join(input_devices()) or "none that is free",
         "microphone": lambda: _live_microphone(live) if live else _microphone(settings),
         "broker": lambda: _live_broker(live) if live else _broker(settings),
@@ -118,10 +122,20 @@ def _home(folder: Path, live: dict[str, Any] | None) -> str:
 def _model(settings: DoctorSettings, live: dict[str, Any] | None) -> str:
     if live and "health" in live:
         return "{model} on {runtime}".format(**live["health"])
-    learner = Learner(Home(settings.folder), settings.model, settings.runtime)
+    learner = Learner(Home(settings.folder), settings.model, settings.runtime, "off")
     if notice := learner.notice():
         raise DomactError(notice)
     return f"{learner.bundle.verify().id} on {learner.analyser.ran_on}"
+
+
+def _sound_model(settings: DoctorSettings, live: dict[str, Any] | None) -> str:
+    if live and live.get("health", {}).get("sound_model"):
+        return "in use"
+    if file := find_sound_model(settings.sound_model, settings.folder):
+        SoundModel.read(file)
+        return f"{file}; restart domact to use it" if live else str(file)
+    cure = "remove `sound_model = off`" if settings.sound_model else "run `domact-edge model fetch`"
+    return f"none. It would name real sounds more often rightly, above all before teaching; {cure}"
 
 
 def _microphone(settings: DoctorSettings) -> str:

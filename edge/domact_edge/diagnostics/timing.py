@@ -18,14 +18,14 @@ Work = dict[str, Callable[[], object]]
 
 
 def time_domact(
-    runtime: str, model: str | None, microphones: int, repeats: int, asked_s: float
+    runtime: str, model: str, sound_model: str, microphones: int, repeats: int, asked_s: float
 ) -> dict[str, Any]:
     from domact_edge.audio.sources import Heard
     from domact_edge.features.signature import spatial_signature
     from domact_edge.pipeline.learner import Learner
     from domact_edge.storage.home import Home
 
-    listener = Learner(Home(), Path(model) if model else None, runtime).listener()
+    listener = Learner(Home(), Path(model), runtime, sound_model).listener()
     start_up_s, analyser = time.monotonic() - asked_s, listener.analyser
     samples, manifest = (
         np.resize(reference_sound(), (microphones, WINDOW_SAMPLES)),
@@ -33,12 +33,14 @@ def time_domact(
     )
     features = analyser.extract(samples)
     stages: Work = {
-        "scattering": lambda: analyser.extract.scattering(samples),
+        "scattering": lambda: analyser.extract.scatter(samples),
         "mfcc": lambda: analyser.extract.pooled_mfcc(samples),
         "signature": lambda: spatial_signature(samples, list(range(microphones))),
         **{each.name: partial(analyser.run, each.task, features) for each in manifest.models},
         "window": lambda: listener.read(Heard(samples)),
     }
+    if analyser.sound_model:
+        stages = {"sound model": partial(analyser.sound_model, samples[0]), **stages}
     result = _measure(stages, repeats, start_up_s)
     features = analyser.extract(reference_sound())
     suffix = "tensorrt.onnx" if "TensorRT" in analyser.ran_on else runtime
@@ -55,9 +57,9 @@ def time_domact(
 
 
 def time_yamnet(file: str, repeats: int, asked_s: float) -> dict[str, Any]:
-    from domact_edge.diagnostics.yamnet import Yamnet
+    from domact_edge.models.sound_model import SoundModel
 
-    yamnet = Yamnet(Path(file).read_bytes(), file)
+    yamnet = SoundModel.read(Path(file))
     start_up_s, samples = time.monotonic() - asked_s, reference_sound()[0]
     result = _measure({"window": lambda: yamnet.frames(samples)}, repeats, start_up_s)
     return {**result, "ran_on": yamnet.ran_on, "matches_reference": None}

@@ -3,12 +3,12 @@
 import io
 import zipfile
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from domact_edge.core.ndarrays import Doubles
+from domact_edge.core.ndarrays import Doubles, Floats
 from domact_edge.features.extractor import Features
 from domact_edge.features.signature import Signature, rotate
 
@@ -23,6 +23,7 @@ class StoredFeatures:
     numbers: Doubles
     mfcc: NDArray[np.float16]
     signature: NDArray[np.float16]
+    sound_classes: NDArray[np.float16] = field(default_factory=lambda: np.empty(0, np.float16))
 
     def pack(self, rotation: int = 0) -> bytes:
         """Return them compressed, with the signature's channels rotated by so many steps."""
@@ -37,6 +38,8 @@ class WindowFeatures:
 
     sound: Features
     signature: Signature
+    sound_classes: Floats = field(default_factory=lambda: np.empty(0, np.float32))
+    """The sound model's scores: empty without one, and zeros where it was not worth running."""
 
     def compact(self) -> StoredFeatures:
         sound = self.sound
@@ -47,6 +50,7 @@ class WindowFeatures:
             numbers=np.array([len(sound.s1), peak, sound.level_dbfs]),
             mfcc=sound.mfcc.astype(np.float16),
             signature=_halved(self.signature),
+            sound_classes=self.sound_classes.astype(np.float16),
         )
 
     @classmethod
@@ -60,7 +64,7 @@ class WindowFeatures:
         scattering = (peak * np.exp(stored.scattering * -STEP_NEPERS)).astype(np.float32)
         s1, s2 = np.split(scattering, [int(bands)])
         sound = Features(s1, s2, stored.mfcc.astype(np.float32), level_dbfs)
-        return cls(sound, _as_signature(stored.signature))
+        return cls(sound, _as_signature(stored.signature), stored.sound_classes.astype(np.float32))
 
 
 def _halved(signature: Signature) -> NDArray[np.float16]:

@@ -1,4 +1,4 @@
-"""Settles the broker and the microphone for `install`: from flags or by asking, and tried first."""
+"""Settles the broker, the microphone and the sound model for `install`, by flags or by asking."""
 
 import logging
 from collections.abc import Iterator
@@ -15,10 +15,13 @@ from domact_edge.config import LOCAL_BROKER, is_off
 from domact_edge.core.errors import DomactError
 from domact_edge.diagnostics import probes, systemd
 from domact_edge.diagnostics.doctor import judge_hearing
+from domact_edge.install.download import fetch_sound_model
+from domact_edge.install.layout import Root
 from domact_edge.install.service_config import ServiceConfig
 from domact_edge.mqtt.broker import OFF, without_login
 from domact_edge.mqtt.identity import with_saved_id
 from domact_edge.mqtt.offline import try_broker
+from domact_edge.storage.layout import SOUND_MODEL, SYSTEM_FOLDER
 
 USUAL_BROKER = "mqtt://homeassistant.local"
 UNCHECKED = "Nothing was installed; --no-checks goes on regardless"
@@ -89,6 +92,22 @@ def settle_microphone(
                 raise
             log.error("%s", error)
             device = None
+
+
+def settle_sound_model(
+    config: ServiceConfig, root: Root, given: str | None, mirror: str | None, asking: bool
+) -> None:
+    """Take the sound model that is given, or offer a download, whose failure stops nothing."""
+    folder = root / SYSTEM_FOLDER
+    if given is not None:
+        config.set_sound_model(given)
+    elif "sound_model" not in config.values and not (folder / SOUND_MODEL).exists():
+        question = "Download Google's YAMNet (4 MB)? It makes domact more often right"
+        if typer.confirm(question, default=True) if asking else config.is_new:
+            try:
+                log.info("saved the sound model as %s", fetch_sound_model(folder, mirror))
+            except DomactError as error:
+                log.warning("%s. Going on without it; `domact-edge model fetch` tries again", error)
 
 
 def _report(hearing: probes.Hearing) -> None:

@@ -7,10 +7,12 @@ import tomlkit
 
 from domact_edge.audio.profiles import USERS_PROFILES, ArrayProfile, load_profile
 from domact_edge.config import DISCOVERY_PREFIX, LOCAL_BROKER, read_settings, setting_key
-from domact_edge.install.layout import AUTHORITY, CONFIG, PASSWORD, Root
+from domact_edge.install.layout import AUTHORITY, CONFIG, PASSWORD, SETTINGS, Root
+from domact_edge.models.sound_model import SoundModel
 from domact_edge.mqtt.broker import Broker, has_password, parse_broker, without_login
 from domact_edge.mqtt.identity import names_from
-from domact_edge.storage.layout import SYSTEM_FOLDER
+from domact_edge.storage.layout import SOUND_MODEL, SYSTEM_FOLDER
+from domact_edge.storage.sound_model import find_sound_model
 from domact_edge.storage.state import Identity
 
 HEADING = "# domact's settings. After a change, run: sudo systemctl restart domact\n"
@@ -48,6 +50,12 @@ class ServiceConfig:
         self.values["array"] = array
         if Path(array).is_file():
             self._bring_in("array", Path(array), USERS_PROFILES / f"{Path(array).stem}.toml")
+
+    def set_sound_model(self, given: str) -> None:
+        self.values["sound_model"] = "off"
+        if file := find_sound_model(given, None):
+            SoundModel.read(file)
+            self._bring_in("sound_model", file, SETTINGS / SOUND_MODEL)
 
     def broker(self) -> Broker | None:
         values, new = self.values, self._files.get(PASSWORD)

@@ -1,14 +1,15 @@
 """Runs a window's samples through the features and a bundle's models."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from domact_edge.audio.channels import working_channels
+from domact_edge.core.activities import ABSENCE
 from domact_edge.core.ndarrays import Floats
-from domact_edge.features.extractor import FeatureExtractor, Features
+from domact_edge.features.extractor import FeatureExtractor, Features, median_microphone
 from domact_edge.features.ripple import spectral_ripple
 from domact_edge.features.signature import spatial_signature
 from domact_edge.features.stored import WindowFeatures
@@ -16,6 +17,9 @@ from domact_edge.models.bundle import CLASSIFIER, CLUSTERS, Bundle, Task
 from domact_edge.models.inputs import model_input
 from domact_edge.models.outputs import ModelOutputs
 from domact_edge.models.runtimes.interface import AUTO, load_model, usable_runtimes
+from domact_edge.models.sound_model import CLASSES, SoundModel
+
+SURELY_EMPTY = 0.7  # from this score of `absence`, the sound model changed next to no answer
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,14 @@ class Analysis:
 
 
 class Analyser:
-    def __init__(self, bundle: Bundle, runtime: str = AUTO, engines: Path | None = None) -> None:
+    def __init__(
+        self,
+        bundle: Bundle,
+        runtime: str = AUTO,
+        engines: Path | None = None,
+        sound_model: SoundModel | None = None,
+    ) -> None:
+        self.sound_model = sound_model
         self.bundle, self.runtime = bundle, usable_runtimes(bundle, runtime)[0]
         config, entries = bundle.manifest.features, bundle.manifest.models
         self.extract = FeatureExtractor(config)
@@ -38,6 +49,7 @@ class Analyser:
         self._models = {
             each.task: load_model(bundle, each.name, self.runtime, engines) for each in entries
         }
+        self._is_absence = np.array(bundle.manifest.labels) == ABSENCE
         self.ran_on = self._models[CLASSIFIER].ran_on
         self._lock = threading.Lock()  # the daemon's worker runs the same interpreters
 
@@ -45,9 +57,22 @@ class Analyser:
         """Analyse (microphones, WINDOW_SAMPLES). Return None if no microphone gives a signal."""
         if not (channels := working_channels(samples)):
             return None
-        sound = self.extract(samples if len(channels) == len(samples) else samples[channels])
+        sound = self.extract(
+            working := samples if len(channels) == len(samples) else samples[channels]
+        )
         features = WindowFeatures(sound, spatial_signature(samples, channels))
-        return Analysis(channels, features, *self.outputs(features))
+        outputs, cluster = self.outputs(features)
+        if self.sound_model:
+            classes = np.zeros(CLASSES, np.float32)
+            if outputs.scores[self._is_absence].sum() < SURELY_EMPTY:
+                classes = self.sound_model(
+                    working[median_microphone(working - working.mean(axis=1, keepdims=True))]
+                )
+            features, outputs = (
+                replace(features, sound_classes=classes),
+                replace(outputs, sound_classes=classes),
+            )
+        return Analysis(channels, features, outputs, cluster)
 
     def outputs(self, features: WindowFeatures) -> tuple[ModelOutputs, int]:
         """Run both models on a window's features. Return their outputs and the CCAN's cluster."""
@@ -55,7 +80,9 @@ class Analyser:
         assignments, capsules = self.run(CLUSTERS, features.sound)
         embedding /= np.linalg.norm(embedding) + 1e-9
         ripple = spectral_ripple(features.sound.s1)
-        outputs = ModelOutputs(scores, embedding, capsules, ripple, features.signature)
+        outputs = ModelOutputs(
+            scores, embedding, capsules, ripple, features.signature, features.sound_classes
+        )
         return outputs, int(assignments.argmax())
 
     def run(self, task: Task, features: Features) -> tuple[Floats, Floats]:

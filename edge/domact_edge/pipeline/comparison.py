@@ -32,7 +32,10 @@ def compare(
     if clips is None and own.home.bundles.objection_to(offered.bundle):
         return []
     tallies, lessons = [], lessons_in(clips, None, []) if clips else None
-    for blank in (Learner(Home(), own.bundle.folder, own.analyser.runtime), offered):
+    for blank in (
+        Learner(Home(), own.bundle.folder, own.analyser.runtime, own.sound_model_setting),
+        offered,
+    ):
         answers = list(
             _on_clips(blank, lessons, array) if lessons else _on_lessons(blank, own.home)
         )

@@ -1,6 +1,7 @@
 """Joins a home to a bundle: loads the models when first needed, and fits the adaptation."""
 
-from collections.abc import Iterable, Sequence
+import logging
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -9,20 +10,25 @@ from typing import TypeVar
 from domact_edge.adaptation.clusters import MOST_EXEMPLARS, Cluster, NearestCluster, match
 from domact_edge.adaptation.fitted import Adaptation
 from domact_edge.adaptation.profiles import Found
+from domact_edge.adaptation.second_opinion import SecondOpinion, without_sound_model
 from domact_edge.core.activities import ACTIVITIES
 from domact_edge.core.errors import DomactError
 from domact_edge.models.analyser import Analyser
 from domact_edge.models.bundle import Bundle, named_bundle
 from domact_edge.models.outputs import ModelOutputs
 from domact_edge.models.runtimes.interface import AUTO
+from domact_edge.models.sound_model import SoundModel
 from domact_edge.pipeline.listener import Listener
 from domact_edge.storage.bundles import Selection
 from domact_edge.storage.home import Home
 from domact_edge.storage.layout import ENGINES, StorageError
+from domact_edge.storage.sound_model import find_sound_model
 
 USED_AN_ACTIVITY, USED_IN_ALL = 120, 1_200  # fitting takes the cube of the number used
 
 Item = TypeVar("Item")
+
+log = logging.getLogger(__name__)
 
 
 def spread(items: Sequence[Item], most: int) -> list[Item]:
@@ -32,9 +38,18 @@ def spread(items: Sequence[Item], most: int) -> list[Item]:
 
 
 class Learner:
-    def __init__(self, home: Home, model: Path | None = None, runtime: str = AUTO) -> None:
-        """Take `model`, the bundle that the settings name, if they do."""
+    def __init__(
+        self,
+        home: Home,
+        model: Path | None = None,
+        runtime: str = AUTO,
+        sound_model: str | None = None,
+    ) -> None:
+        """Take the settings that choose the bundle, the runtime and the sound model."""
         self.home, self._model, self._runtime = home, model, runtime
+        self._sound_model_file = find_sound_model(sound_model, home.folder)
+        self._sound_model_is_named = sound_model is not None
+        self._sound_model_problem: str | None = None
 
     @cached_property
     def selection(self) -> Selection:
@@ -60,10 +75,28 @@ class Learner:
     def analyser(self) -> Analyser:
         return self._load(self.bundle)
 
+    @cached_property
+    def sound_model(self) -> SoundModel | None:
+        """The sound model, if there is one. A fetched one that is damaged stops nothing."""
+        try:
+            return SoundModel.read(self._sound_model_file) if self._sound_model_file else None
+        except DomactError as error:
+            if self._sound_model_is_named:
+                raise
+            log.warning("going on without the sound model: %s", error)
+            self._sound_model_problem = str(error)
+            return None
+
+    @property
+    def sound_model_setting(self) -> str:
+        """The setting that gives another learner the same sound model."""
+        file = self._sound_model_file
+        return str(file.absolute()) if file and self.sound_model else "off"
+
     def notice(self) -> str | None:
         """Return what the user should know about how the home and its bundle were opened."""
         if not self.selection.blocked:
-            return self.selection.problem or self.home.notice
+            return self.selection.problem or self.home.notice or self._sound_model_problem
         taught = dict.fromkeys(lesson.activity for lesson in self.home.lessons.all())
         return f"{self.selection.problem}: {', '.join(taught) or 'nothing'}"
 
@@ -88,7 +121,12 @@ class Learner:
         lessons = {
             name: each for name, each in self._lesson_outputs().items() if name in activities
         }
-        return Adaptation(activities, lessons, [each for each in self._placed() if each.active])
+        return Adaptation(
+            activities,
+            lessons,
+            [each for each in self._placed() if each.active],
+            self._second_opinion(),
+        )
 
     def _lesson_outputs(self) -> dict[str, list[ModelOutputs]]:
         """Return the windows to fit on, by activity. Each lesson has an equal say."""
@@ -128,7 +166,11 @@ class Learner:
 
     def _load(self, bundle: Bundle) -> Analyser:
         folder = self.home.folder if self.home.writable else None
-        return Analyser(bundle, self._runtime, folder and folder / ENGINES)
+        return Analyser(bundle, self._runtime, folder and folder / ENGINES, self.sound_model)
+
+    def _second_opinion(self) -> Callable[[ModelOutputs], ModelOutputs]:
+        model = self.sound_model
+        return SecondOpinion(self.labels, model.class_names) if model else without_sound_model
 
     def _placed(self) -> list[Cluster]:
         """Return the clusters that have a centre under this bundle, or exemplars to find one by."""
@@ -156,4 +198,5 @@ class Learner:
         if made:
             with suppress(StorageError):
                 examples.cache_outputs(made, self.bundle.id)
-        return outputs
+        second_opinion = self._second_opinion()
+        return {id_: second_opinion(each) for id_, each in outputs.items()}

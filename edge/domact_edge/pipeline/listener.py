@@ -57,13 +57,13 @@ class Listener:
             self._profile, positions = profile, profile and profile.positions_mm
             self._compass = Compass(positions) if positions and len(positions) > 1 else None
         adaptation, signature, vote = self.adaptation, analysis.features.signature, None
-        scores = adaptation.correct(analysis.outputs)
+        outputs = adaptation.second_opinion(analysis.outputs)
+        scores = adaptation.correct(outputs)
         if adaptation.places.known and signature.any():
             evidence = adaptation.places.evidence(signature, len(scores))
             if self._compass is None:  # a profile has positions only if its order is fixed
                 self.channel_order.votes[vote := adaptation.places.vote(scores, evidence)] += 1
             scores = self.arrangement.weigh(scores, evidence)
-        outputs = analysis.outputs
         if rotation := self.channel_order.rotation:
             outputs = replace(outputs, signature=rotate(signature, rotation))
         own, typical = adaptation.nearest_cluster(outputs)

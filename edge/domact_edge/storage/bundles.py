@@ -13,10 +13,9 @@ from tempfile import TemporaryDirectory
 from domact_edge.core.errors import DomactError
 from domact_edge.models.bundle import MANIFEST, Bundle, checksum
 from domact_edge.storage.database import Database
-from domact_edge.storage.layout import open_to_group
+from domact_edge.storage.layout import STAGING, open_to_group
 from domact_edge.storage.state import BundleChoice, State
 
-STAGING = ".domact-staging-"
 STAGING_LIMIT_S = 86_400  # an older folder was left by a command that was killed
 
 
@@ -86,7 +85,9 @@ class Bundles:
 
     def _shares_features(self, offered: Bundle) -> bool:
         current = self._current()
-        return current is None or current.manifest.features == offered.manifest.features
+        return current is None or offered.manifest.features.reads_features_of(
+            current.manifest.features
+        )
 
 
 def copy_name(bundle: Bundle) -> str:

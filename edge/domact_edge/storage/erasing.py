@@ -68,7 +68,7 @@ def erase_folder(folder: Path) -> None:
     delete_copies(folder, but=set())
     for cache in folder.glob(f"{layout.ENGINES}/{'[0-9a-f]' * 16}"):
         shutil.rmtree(cache)
-    _delete_files(folder, *COPIES, layout.DATABASE, layout.SOCKET)
+    _delete_files(folder, *COPIES, layout.DATABASE, layout.SOCKET, layout.SOUND_MODEL)
     with suppress(OSError):
         (folder / layout.ENGINES).rmdir()
 

@@ -35,12 +35,14 @@ class Journal:
         self._db = db
 
     def add(self, entry: Entry) -> None:
-        outputs = entry.outputs  # only lessons need the ripple
+        outputs = entry.outputs  # only lessons need the ripple and the classes
         self._db.run(
             "INSERT INTO journal VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
             *(int(entry.age_s), int(entry.epoch_s), entry.activity, entry.direction_deg),
             entry.bundle,
-            replace(outputs, ripple=outputs.ripple[:0]).pack() if outputs else b"",
+            replace(outputs, ripple=outputs.ripple[:0], sound_classes=outputs.ripple[:0]).pack()
+            if outputs
+            else b"",
             entry.duration_s,
         )
 
