@@ -22,7 +22,6 @@ from domact_edge.control import requests
 from domact_edge.control.client import Client
 from domact_edge.core.errors import DomactError
 from domact_edge.models.bundle import Bundle
-from domact_edge.mqtt.broker import parse_broker
 from domact_edge.mqtt.offline import withdraw_forgotten
 from domact_edge.pipeline.learner import Learner
 from domact_edge.storage.bundles import staged
@@ -89,7 +88,7 @@ class Household(RuleBasedStateMachine):
         try:
             reply = client.ask(request)
             if request.erases:
-                withdraw_forgotten(parse_broker(self.mosquitto.url), client.writer)
+                withdraw_forgotten(client.writer, {})
             return reply
         except DomactError:
             return None

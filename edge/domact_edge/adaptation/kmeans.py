@@ -81,10 +81,8 @@ def _seeds(rng: np.random.Generator, points: Floats, weights: Doubles, count: in
 def _k_means(points: Floats, weights: Doubles, centres: Floats) -> Floats:
     members: Integers = np.full(len(points), -1)
     for _ in range(ITERATIONS):
-        before, members = (
-            members,
-            ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1),
-        )
+        before = members
+        members = ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
         if np.array_equal(before, members):
             break
         shares = ((np.unique(members)[:, None] == members) * weights).astype(np.float32)

@@ -6,6 +6,7 @@ from pathlib import Path
 import tomli
 
 from domact_edge.core.errors import DomactError
+from domact_edge.core.validation import validate
 
 FIRMWARE_CONFIG = Path(__file__).parents[1] / "firmware_config"
 PROFILES = FIRMWARE_CONFIG / "arrays"
@@ -25,12 +26,9 @@ class ArrayProfile:
     """Files under `firmware_config/` that it needs."""
 
     def __post_init__(self) -> None:
-        if not self.microphones or not all(
-            type(channel) is int and 0 <= channel < self.channels for channel in self.microphones
-        ):
+        if not self.microphones or not all(0 <= each < self.channels for each in self.microphones):
             raise ValueError(f"microphones must be channels from 0 to {self.channels - 1}")
-        numbers = [len([float(value) for value in point]) for point in self.positions_mm]
-        if numbers not in ([], [2] * len(self.microphones)):
+        if [len(point) for point in self.positions_mm] not in ([], [2] * len(self.microphones)):
             raise ValueError("positions_mm must have one [x, y] for each microphone")
 
 
@@ -41,10 +39,10 @@ def load_profile(name: str) -> ArrayProfile:
     if not path.is_file():
         raise DomactError(f"no array {name}; give a TOML file or one of: {', '.join(shipped)}")
     try:
-        return ArrayProfile(**tomli.loads(path.read_text(encoding="utf-8-sig")))
-    except (ValueError, TypeError) as error:
-        cause = str(error).removeprefix("ArrayProfile.__init__() ")
-        raise DomactError(f"{path} is not an array profile: {cause}; see docs/audio.md") from error
+        table = tomli.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise DomactError(f"{path} is not valid TOML: {error}; see docs/audio.md") from error
+    return validate(ArrayProfile, table, str(path), "see docs/audio.md")
 
 
 def profile_for_card(card_id: str) -> ArrayProfile | None:

@@ -4,12 +4,11 @@ import json
 import logging
 import re
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
 
-if TYPE_CHECKING:
-    from domact_edge.control.requests import Reply
+from domact_edge.control.requests import Reply
 
 DURATION = re.compile(r"(\d+(?:\.\d+)?)\s*(s|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?|)")
 MINUTES_IN = {"s": 1 / 60, "": 1, "m": 1, "h": 60, "d": 1440}
@@ -29,7 +28,7 @@ def moment_of(text: str) -> datetime:
         raise typer.BadParameter("give a time such as 2026-05-01 or 2026-05-01T18:30.") from None
 
 
-def say(reply: "Reply", as_json: bool, more: str = "") -> None:
+def say(reply: Reply, as_json: bool, more: str = "") -> None:
     """Print a reply: its message followed by `more`, and in JSON its details too."""
     message = reply.message + more
     print(json.dumps({"message": message, **reply.details}) if as_json else message, flush=True)

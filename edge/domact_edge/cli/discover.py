@@ -1,12 +1,11 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from domact_edge.cli import console, settings
-
-if TYPE_CHECKING:
-    from domact_edge.control.client import Client
+from domact_edge.control import requests
+from domact_edge.control.client import Client
 
 COLUMNS = {
     "cluster": "{id}",
@@ -40,9 +39,6 @@ def discover(
     config: settings.Config = None,
 ) -> None:
     """Find the home's own clusters of sound, without labels."""
-    from domact_edge.control import requests
-    from domact_edge.control.client import Client
-
     if bool(paths or clusters) + bool(name) + listing > 1:
         raise typer.BadParameter("--name and --list each stand alone.")
     client = Client(state_dir, model, runtime, sound_model)
@@ -57,12 +53,11 @@ def discover(
 
 
 def _find(
-    client: "Client", paths: list[Path], count: int | None, array: str | None, as_json: bool
+    client: Client, paths: list[Path], count: int | None, array: str | None, as_json: bool
 ) -> None:
     from domact_edge.adaptation import discovery
     from domact_edge.audio.files import find_recordings
     from domact_edge.audio.profiles import load_profile
-    from domact_edge.control.requests import AdoptClusters
     from domact_edge.pipeline.file_reader import FileReader
     from domact_edge.pipeline.from_files import samples_from
 
@@ -76,7 +71,9 @@ def _find(
         samples_from(reader, files) if reader else (learner.home.journal.sample(bundle), [])
     )
     reply = client.ask(
-        AdoptClusters(bundle, erasures, discovery.discover(samples, count), examples, count)
+        requests.AdoptClusters(
+            bundle, erasures, discovery.discover(samples, count), examples, count
+        )
     )
     console.list_rows(reply.details["clusters"], as_json, COLUMNS)
     raise typer.Exit(int(bool(reader and reader.skipped)))

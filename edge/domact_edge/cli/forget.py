@@ -1,19 +1,18 @@
 import sys
 import time
 from datetime import datetime
-from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from domact_edge.cli import console, settings
+from domact_edge.control import requests
+from domact_edge.control.client import Client
 from domact_edge.core.errors import DomactError
+from domact_edge.storage.erasure import Erasure
 
 if TYPE_CHECKING:
-    from domact_edge.control.client import Client
-    from domact_edge.control.requests import Request
-    from domact_edge.mqtt.broker import Broker
+    pass
 
 END_OF_TIME_S = 1e12
 
@@ -48,10 +47,6 @@ def forget(
     config: settings.Config = None,
 ) -> None:
     """Erase a lesson, an activity, a span of history or everything, from the disk."""
-    from domact_edge.control import requests
-    from domact_edge.control.client import Client
-    from domact_edge.storage.erasure import Erasure
-
     if sum(each is not None for each in (lesson, activity, last, since or until)) + everything != 1:
         raise typer.BadParameter(
             "give one of --lesson, --activity, --last, --since/--until and --everything."
@@ -66,31 +61,15 @@ def forget(
     erase(context, client, request if lesson is None else requests.ForgetLesson(lesson), as_json)
 
 
-def erase(context: typer.Context, client: "Client", request: "Request", as_json: bool) -> None:
+def erase(context: typer.Context, client: Client, request: requests.Request, as_json: bool) -> None:
     """Send a request that erases. With no daemon to do it, also take the names off the broker."""
     reply = client.ask(request)
     names = ", ".join(reply.details.get("activities", []))
     console.say(reply, as_json, names and f" ({names})")
-    if client.writer and (identity := client.writer.home.state.identity) and identity.broker:
+    if client.writer:
         from domact_edge.mqtt.offline import withdraw_forgotten
 
         try:
-            withdraw_forgotten(_broker_at(identity.broker, context), client.writer)
+            withdraw_forgotten(client.writer, settings.configured(context))
         except DomactError as error:
             console.note(f"the broker keeps what it was last told until domact next runs: {error}")
-
-
-def _broker_at(url: str, context: typer.Context) -> "Broker":
-    """Return the broker at that address, with the settings' login if they name the same one."""
-    from domact_edge.mqtt.broker import parse_broker
-
-    get = partial(settings.configured, context)
-    password_file, ca = (
-        Path(path) if (path := get(key)) else None for key in ("mqtt_password_file", "mqtt_ca")
-    )
-    broker = parse_broker(
-        get("mqtt") or url, get("mqtt_user"), get("mqtt_password"), password_file, ca
-    )
-    broker = broker if broker and broker.url == url else parse_broker(url)
-    assert broker is not None
-    return broker

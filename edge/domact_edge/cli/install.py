@@ -54,10 +54,8 @@ def install(
     root.require_permission(f"{sys.argv[0]} install")
     if not root.staged and not systemd.is_booted():
         raise DomactError("systemd does not run here; stage with --root, or use `domact-edge run`")
-    config, profile = (
-        ServiceConfig(root),
-        hardware.find_board(board, hardware.board_name(root / "")),
-    )
+    config = ServiceConfig(root)
+    profile = hardware.find_board(board, hardware.board_name(root / ""))
     source = (source or own_source()) if code else None
     if config.is_new and profile:
         config.values |= profile.settings

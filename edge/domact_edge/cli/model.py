@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 import typer
 
 from domact_edge.cli import console, settings
+from domact_edge.control import requests
+from domact_edge.control.client import Client
 from domact_edge.core.errors import DomactError
 
 COLUMNS = {
@@ -37,9 +39,6 @@ def model(
     config: settings.Config = None,
 ) -> None:
     """Show, try, switch or revert the home's bundle, or fetch the sound model."""
-    from domact_edge.control import requests
-    from domact_edge.control.client import Client
-
     if (bundle is None) != (action in ("show", "revert", "fetch")):
         raise typer.BadParameter("`try` and `use` take a bundle; the others take none.")
     client = Client(state_dir, model, runtime, sound_model)
@@ -80,9 +79,8 @@ def model(
 
 
 def _fetch(folder: Path, mirror: str | None, as_json: bool) -> None:
-    from domact_edge.control.requests import Reply
     from domact_edge.install.download import fetch_sound_model
 
     file = fetch_sound_model(folder, mirror)
     message = f"the sound model is in {file}; a running domact takes it up when it restarts"
-    console.say(Reply(message, {"file": str(file)}), as_json)
+    console.say(requests.Reply(message, {"file": str(file)}), as_json)

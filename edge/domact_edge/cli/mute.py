@@ -3,6 +3,8 @@ from typing import Annotated
 import typer
 
 from domact_edge.cli import console, settings
+from domact_edge.control import requests
+from domact_edge.control.client import Client
 
 
 def mute(
@@ -14,9 +16,6 @@ def mute(
     config: settings.Config = None,
 ) -> None:
     """Close the microphone, and keep it closed across restarts."""
-    from domact_edge.control import requests
-    from domact_edge.control.client import Client
-
     if off and lock:
         raise typer.BadParameter("give --off or --lock, not both.")
     console.say(Client(state_dir, model).require_home().ask(requests.Mute(not off, lock)), as_json)

@@ -3,6 +3,8 @@ from typing import Annotated
 import typer
 
 from domact_edge.cli import console, settings
+from domact_edge.control import requests
+from domact_edge.control.client import Client
 
 
 def record(
@@ -14,9 +16,6 @@ def record(
     config: settings.Config = None,
 ) -> None:
     """Have the running daemon save labelled clips for training. Nothing else stores audio."""
-    from domact_edge.control import requests
-    from domact_edge.control.client import Client
-
     if stop == (activity is not None):
         raise typer.BadParameter("give --activity or --stop.")
     request = (

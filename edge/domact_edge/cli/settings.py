@@ -20,9 +20,10 @@ def setting(key: str, text: str, **options: Any) -> Any:
     return typer.Option(flag, envvar=variable, help=text, show_envvar=False, **options)
 
 
-def configured(context: typer.Context, key: str) -> str | None:
-    """Return a setting that this command has no flag for."""
-    return os.environ.get(f"DOMACT_{key.upper()}") or (context.default_map or {}).get(key)
+def configured(context: typer.Context) -> dict[str, str]:
+    """Return the environment's and the config's settings, for a command without their flags."""
+    variables = {key: value for key in KEYS if (value := os.environ.get(f"DOMACT_{key.upper()}"))}
+    return {**(context.default_map or {}), **variables}
 
 
 def read_config(context: typer.Context, path: Path | None) -> None:

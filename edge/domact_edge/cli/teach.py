@@ -1,15 +1,14 @@
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from domact_edge.cli import console, settings
 from domact_edge.cli.forget import erase
+from domact_edge.control import requests
+from domact_edge.control.client import Client
 from domact_edge.core.errors import DomactError
-
-if TYPE_CHECKING:
-    from domact_edge.control.client import Client
 
 COLUMNS = {
     "lesson": "{id}",
@@ -43,9 +42,6 @@ def teach(
     config: settings.Config = None,
 ) -> None:
     """Teach this home an activity: live, from the recent past, or from recordings."""
-    from domact_edge.control import requests
-    from domact_edge.control.client import Client
-
     if (folder is not None or activity is not None) + stop + undo + listing != 1:
         raise typer.BadParameter("give one of FOLDER, --activity, --stop, --undo and --list.")
     if last is not None and (folder or activity is None):
@@ -70,7 +66,7 @@ def teach(
 
 
 def _teach_folder(
-    client: "Client",
+    client: Client,
     folder: Path,
     activity: str | None,
     occupied: bool | None,
@@ -78,7 +74,6 @@ def _teach_folder(
     as_json: bool,
 ) -> None:
     from domact_edge.audio.profiles import load_profile
-    from domact_edge.control.requests import Learn
     from domact_edge.pipeline.file_reader import FileReader
     from domact_edge.pipeline.from_files import lesson_from, lessons_in
 
@@ -87,7 +82,7 @@ def _teach_folder(
     reader = FileReader(listener, load_profile(array) if array else None)
     for name, files in lessons_in(folder, activity, list(listener.adaptation.activities)).items():
         if examples := lesson_from(reader, files):
-            reply = client.ask(Learn(name, learner.bundle.id, examples, occupied, step))
+            reply = client.ask(requests.Learn(name, learner.bundle.id, examples, occupied, step))
             step = step or reply.details["lesson"]
             console.say(reply, as_json)
         else:

@@ -3,6 +3,8 @@ import sys
 import time
 
 from domact_edge.cli import settings
+from domact_edge.control import requests
+from domact_edge.control.client import Client
 
 EVERY_S = 0.5
 
@@ -13,17 +15,15 @@ def watch(
     config: settings.Config = None,
 ) -> None:
     """Show the running daemon's level, scores and state. Into a pipe, it shows them once."""
-    from domact_edge.control.client import Client
-    from domact_edge.control.requests import Snapshot
     from domact_edge.views.live import live_view
 
     client = Client(state_dir)
-    snapshot = client.ask(Snapshot()).details
+    snapshot = client.ask(requests.Snapshot()).details
     while as_json:
         print(json.dumps(snapshot), flush=True)
         time.sleep(EVERY_S)
-        snapshot = client.ask(Snapshot()).details
+        snapshot = client.ask(requests.Snapshot()).details
     with live_view(lambda: snapshot):
         while sys.stdout.isatty():
             time.sleep(EVERY_S)
-            snapshot = client.ask(Snapshot()).details
+            snapshot = client.ask(requests.Snapshot()).details

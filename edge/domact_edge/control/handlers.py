@@ -168,10 +168,8 @@ class Handlers:
             return Reply(f"forgot {erasure.activity} ({', '.join(parts)})")
         if erasure.span:
             return Reply(f"forgot {history}")
-        message, recordings = (
-            "forgot all lessons, clusters, history and recordings",
-            self._home.recordings,
-        )
+        message = "forgot all lessons, clusters, history and recordings"
+        recordings = self._home.recordings
         if recordings and recordings.folder.exists():
             message += f"; {recordings.folder} stays, with files that domact did not make"
         return Reply(message)

@@ -1,20 +1,20 @@
 """Takes requests from other threads, and answers them in order, on the loop or on a worker."""
 
 import logging
-import queue
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
+from functools import partial
 
-from domact_edge.control.requests import Mute, Reply, Request, Snapshot, StopRecording
+from domact_edge.control.requests import Reply, Request
 from domact_edge.control.socket import Respond
 from domact_edge.core.errors import DomactError
 from domact_edge.daemon.worker import in_background
 
 WAITING_COMMANDS = 100
 CLOSING_LIMIT_S = 5
-URGENT = Mute, StopRecording, Snapshot  # these never wait for the worker
+URGENT = "mute", "stop_recording", "snapshot"  # these never wait for the worker
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +27,10 @@ class Command:
     payload: bytes
 
 
+Asked = Request | Command | str
+"""A string names something that the daemon does by itself."""
+
+
 @dataclass(frozen=True)
 class SlowJob:
     run: Callable[[], Callable[[], Reply | None]]
@@ -37,8 +41,7 @@ class SlowJob:
 
 @dataclass(frozen=True)
 class Outcome:
-    source: Request | Command | str
-    """What was asked, or the name of something that the daemon did by itself."""
+    source: Asked
     reply: Reply
     respond: Respond | None = None
 
@@ -50,12 +53,9 @@ class Dispatcher:
         wake: Callable[[], None],
     ) -> None:
         self._answer, self._wake = answer, wake
-        self._inbox: queue.SimpleQueue[tuple[Request | Command, Respond | None]] = (
-            queue.SimpleQueue()
-        )
         self._waiting: deque[tuple[Request | Command, Respond | None]] = deque()
         self._running: Future[Callable[[], Reply | None]] | None = None
-        self._asked: tuple[Request | Command | str, Respond | None] = "", None
+        self._asked: tuple[Asked, Respond | None] = "", None
         self.exclusive = False
 
     @property
@@ -64,33 +64,25 @@ class Dispatcher:
 
     def submit(self, request: Request | Command, respond: Respond | None = None) -> None:
         """Queue a request. It is safe on any thread."""
-        room = self._inbox.qsize() + len(self._waiting) < WAITING_COMMANDS
-        if respond or room:
-            self._inbox.put((request, respond))
+        if respond or len(self._waiting) < WAITING_COMMANDS:
+            self._waiting.append((request, respond))
             self._wake()
 
     def work(self) -> list[Outcome]:
         """Answer what can be answered now, on the loop's thread."""
-        outcomes: list[Outcome] = []
-        if self._running and self._running.done():
-            outcomes += self._finish()
-        for _ in range(self._inbox.qsize()):
-            asked, respond = self._inbox.get()
-            urgent = (
-                asked.name == "mute" if isinstance(asked, Command) else isinstance(asked, URGENT)
-            )
-            if urgent and self.busy:
-                outcomes += self._attempt(asked, respond, lambda a=asked: self._answer(a))
-            else:
-                self._waiting.append((asked, respond))
-        while self._waiting and not self.busy:
+        outcomes = self._finish() if self._running and self._running.done() else []
+        deferred = []
+        for _ in range(len(self._waiting)):  # other threads only append
             asked, respond = self._waiting.popleft()
-            outcomes += self._attempt(asked, respond, lambda a=asked: self._answer(a))
+            name = asked.name if isinstance(asked, Command) else asked.op
+            if self.busy and name not in URGENT:
+                deferred.append((asked, respond))
+            else:
+                outcomes += self._attempt(asked, respond, partial(self._answer, asked))
+        self._waiting.extendleft(reversed(deferred))
         return outcomes
 
-    def start(
-        self, job: SlowJob, asked: Request | Command | str, respond: Respond | None = None
-    ) -> None:
+    def start(self, job: SlowJob, asked: Asked, respond: Respond | None = None) -> None:
         self._asked, self.exclusive = (asked, respond), job.exclusive
         self._running = in_background(job.run, self._wake)
 
@@ -110,9 +102,9 @@ class Dispatcher:
 
     def _attempt(
         self,
-        asked: Request | Command | str,
+        asked: Asked,
         respond: Respond | None,
-        step: Callable[..., Reply | SlowJob | None],
+        step: Callable[[], Reply | SlowJob | None],
     ) -> list[Outcome]:
         try:
             result = step()

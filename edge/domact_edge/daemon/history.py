@@ -113,10 +113,8 @@ class History:
                     if example:
                         when = entry.age_s, entry.epoch_s
                         home.examples.add_heard(example.packed(), entry.activity, *when)
-                home.state.age_s, home.state.occupied_epoch_s = (
-                    self.age_s(),
-                    keeping * occupied_epoch_s,
-                )
+                home.state.age_s = self.age_s()
+                home.state.occupied_epoch_s = keeping * occupied_epoch_s
                 home.journal.prune(self.age_s() - self._keep_days * DAY_S if keeping else math.inf)
             self._waiting.clear()
             self.disk_problem = None

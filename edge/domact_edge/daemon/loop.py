@@ -8,7 +8,7 @@ from domact_edge.audio.format import WINDOW_S
 from domact_edge.audio.sources import Dropped, Fault, Heard, Level, Opened, Source, SourceEvent
 from domact_edge.control.requests import AdoptClusters, Forget, Reply, Request
 from domact_edge.core.errors import DomactError
-from domact_edge.daemon.dispatcher import Command, Dispatcher, Outcome
+from domact_edge.daemon.dispatcher import Asked, Command, Dispatcher, Outcome
 from domact_edge.daemon.live_handlers import LiveHandlers
 from domact_edge.daemon.room import Room
 from domact_edge.daemon.sd_notify import Notifier
@@ -160,7 +160,7 @@ class Daemon:
         return "; ".join(filter(None, (*parts, health.notice)))
 
 
-def _name_of(source: Request | Command | str) -> str:
+def _name_of(source: Asked) -> str:
     """Return the `command` of a result."""
     if isinstance(source, Request):
         return "discover" if isinstance(source, AdoptClusters) else source.op

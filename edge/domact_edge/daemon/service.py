@@ -95,10 +95,8 @@ def run_service(
 
 def _identity(home: Home, settings: ServiceSettings) -> tuple[Identity, tuple[str, ...]]:
     """Return who this run is at the broker and the topics to clear there, and save both."""
-    wanted, saved = (
-        replace(settings.names, broker=settings.broker.url if settings.broker else None),
-        home.state.identity,
-    )
+    wanted = replace(settings.names, broker=settings.broker.url if settings.broker else None)
+    saved = home.state.identity
     if home.folder is None:  # the id follows the name, so that trials do not pile up as devices
         wanted = replace(wanted, node=wanted.node or HOMELESS_NODE)
         return replace(wanted, id=hashlib.sha256(wanted.prefix.encode()).hexdigest()[:8]), ()

@@ -36,12 +36,10 @@ class Session:
 
 class Sessions:
     def __init__(self, learner: Learner, history: History, clock: Clock) -> None:
-        self._learner, self._home, self._history, self._clock = (
-            learner,
-            learner.home,
-            history,
-            clock,
-        )
+        self._learner = learner
+        self._home = learner.home
+        self._history = history
+        self._clock = clock
         self.lesson: Session | None = None
         self.recording: Session | None = None
         self.finished: list[Reply] = []
@@ -82,10 +80,8 @@ class Sessions:
         return False
 
     def start_recording(self, request: StartRecording) -> Reply:
-        recordings, known = (
-            self._home.recordings,
-            self._home.lessons.activities(self._learner.labels),
-        )
+        recordings = self._home.recordings
+        known = self._home.lessons.activities(self._learner.labels)
         assert recordings is not None  # only the socket in a home's folder carries this request
         recordings.require_room()
         self.recording = self._session(activity_name(request.activity, known), request)

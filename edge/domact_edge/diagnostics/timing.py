@@ -27,10 +27,8 @@ def time_domact(
 
     listener = Learner(Home(), Path(model), runtime, sound_model).listener()
     start_up_s, analyser = time.monotonic() - asked_s, listener.analyser
-    samples, manifest = (
-        np.resize(reference_sound(), (microphones, WINDOW_SAMPLES)),
-        analyser.bundle.manifest,
-    )
+    samples = np.resize(reference_sound(), (microphones, WINDOW_SAMPLES))
+    manifest = analyser.bundle.manifest
     features = analyser.extract(samples)
     stages: Work = {
         "scattering": lambda: analyser.extract.scatter(samples),

@@ -96,11 +96,9 @@ class ServiceConfig:
 
     def _bring_in(self, key: str, given: Path, place: Path) -> None:
         """Copy a file beside the config, since the service cannot read users' folders."""
-        self.values[key], self._given[key], self._files[place] = (
-            str(place),
-            given,
-            given.read_bytes(),
-        )
+        self.values[key] = str(place)
+        self._given[key] = given
+        self._files[place] = given.read_bytes()
 
     def _path(self, key: str) -> Path | None:
         return self._given.get(key) or (

@@ -68,10 +68,8 @@ class Analyser:
                 classes = self.sound_model(
                     working[median_microphone(working - working.mean(axis=1, keepdims=True))]
                 )
-            features, outputs = (
-                replace(features, sound_classes=classes),
-                replace(outputs, sound_classes=classes),
-            )
+            features = replace(features, sound_classes=classes)
+            outputs = replace(outputs, sound_classes=classes)
         return Analysis(channels, features, outputs, cluster)
 
     def outputs(self, features: WindowFeatures) -> tuple[ModelOutputs, int]:

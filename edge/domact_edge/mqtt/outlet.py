@@ -46,12 +46,10 @@ class MqttOutlet:
 
     def __init__(self, broker: Broker, identity: Identity, stale: tuple[str, ...] = ()) -> None:
         """Take `stale`, the retained topics from earlier settings that are to be cleared."""
-        self.broker, self._identity, self._prefix, self.stale = (
-            broker,
-            identity,
-            identity.prefix,
-            stale,
-        )
+        self.broker = broker
+        self._identity = identity
+        self._prefix = identity.prefix
+        self.stale = stale
         self._old_topics = stale  # an access list that no longer allows these is no fault
         self._claim = Claim(identity.id, identity.box, identity.seniority)
         self.on_command: Callable[[str, bytes], None] = lambda _command, _payload: None
