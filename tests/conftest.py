@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from cameras import MEDIAMTX, RtspServer
 from rig import BIN, FakeMicrophone, House, Mosquitto, build_alsa_plugin, demo_sound
 
 TEST_DATA = os.environ.get("DOMACT_TEST_DATA")
@@ -49,6 +50,15 @@ def mosquitto(tmp_path):
     broker = Mosquitto(tmp_path)
     yield broker
     broker.stop()
+
+
+@pytest.fixture
+def rtsp(tmp_path):
+    """An RTSP server, not yet started."""
+    if not MEDIAMTX:
+        pytest.skip("mediamtx is not installed")
+    yield (server := RtspServer(tmp_path))
+    server.stop()
 
 
 @pytest.fixture(scope="session")

@@ -61,6 +61,22 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def self_signed(folder):
+    """The files of a key, and of its certificate for 127.0.0.1."""
+    key, certificate = folder / "key.pem", folder / "certificate.pem"
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test"
+    make += " -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(
+        [*make.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
+    )
+    return key, certificate
+
+
 def children(process):
     tasks = Path(f"/proc/{process.pid}/task").glob("*/children")
     return [int(pid) for task in tasks for pid in task.read_text().split()]
@@ -106,7 +122,7 @@ class Mosquitto:
         config = self.folder / "mosquitto.conf"
         config.write_text(f"user {getpass.getuser()}\nlistener {self.port} 127.0.0.1\n{settings}\n")
         self.process = subprocess.Popen([MOSQUITTO, "-c", config], stderr=subprocess.DEVNULL)
-        wait_until(self._listens)
+        wait_until(lambda: listens(self.port))
         return self
 
     def with_login(self, user, password):
@@ -117,10 +133,6 @@ class Mosquitto:
         secret.touch(0o600)
         secret.write_text(password + "\r\n", encoding="utf-8")
         return secret
-
-    def _listens(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
     def subscribe(self, login=None, ca=None):
         self.clients.append(Subscriber(self.port, login, ca))

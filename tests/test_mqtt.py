@@ -8,7 +8,7 @@ from domact_edge.mqtt.broker import parse_broker
 from domact_edge.mqtt.messages import Message
 from domact_edge.mqtt.outlet import MqttOutlet
 from domact_edge.storage.state import Identity
-from rig import assert_one_line_error, demo_sound, edge, wait_until, write
+from rig import assert_one_line_error, demo_sound, edge, self_signed, wait_until, write
 
 LOGIN = "ears", "p@ss wörd:/"
 
@@ -82,12 +82,7 @@ def test_login(mosquitto, replay):
 
 
 def test_tls_is_verified(mosquitto, replay, tmp_path):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test"
-    make += " -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(
-        [*make.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
-    )
+    key, certificate = self_signed(tmp_path)
     mosquitto.start(f"certfile {certificate}\nkeyfile {key}\nallow_anonymous true")
     heard = mosquitto.subscribe(ca=certificate)
     url = mosquitto.url.replace("mqtt:", "mqtts:")

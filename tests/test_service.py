@@ -72,11 +72,12 @@ def test_a_password_shows_in_no_process_or_log(microphone, mosquitto, daemon, in
 
 def test_other_arguments_pass_the_password_filter_unchanged():
     arguments = ["teach", "--activity", "a:b@c", "--mqtt-password-file=x", "--mqtt"]
-    assert without_password(arguments) == (arguments, None)
+    assert without_password(arguments) == (arguments, {})
 
 
-def test_it_connects_only_to_its_broker_and_writes_only_in_its_home(
-    microphone, mosquitto, daemon, home, tmp_path
+@pytest.mark.parametrize("from_a_stream", [False, True])
+def test_it_connects_only_to_its_broker_and_stream_and_writes_only_in_its_home(
+    microphone, mosquitto, daemon, home, tmp_path, request, from_a_stream
 ):
     if not shutil.which("strace"):
         pytest.skip("strace is not installed")
@@ -97,7 +98,12 @@ def test_it_connects_only_to_its_broker_and_writes_only_in_its_home(
         "-o",
         tmp_path / "trace",
     ]
-    tracer = daemon(device, "--mqtt", mosquitto.url, wrapper=strace)
+    name, expected = "mic", {str(mosquitto.port)}
+    if from_a_stream:
+        server = request.getfixturevalue("rtsp").start()
+        name = server.publish("cam", demo_sound("working", microphones=1), "aac", video=True)
+        expected.add(str(server.port))
+    tracer = daemon(device, "--mqtt", mosquitto.url, name=name, wrapper=strace)
     wait_until(lambda: len(heard.on("window")) >= 2, 120)
     heard.client.publish(heard.messages[-1].topic.rpartition("/")[0] + "/set/discover", "")
     wait_until(lambda: len(heard.on("result")) == 2)
@@ -110,7 +116,7 @@ def test_it_connects_only_to_its_broker_and_writes_only_in_its_home(
     # paho wakes its own thread through a pair of sockets on loopback.
     own_ports = re.findall(r"getsockname.*htons\((\d+)", trace)
     ports = set(re.findall(r"(?:connect|sendto)\(.*htons\((\d+)", trace)) - set(own_ports)
-    assert ports == {str(mosquitto.port)}
+    assert ports == expected
     changes = (
         r"O_WRONLY|O_RDWR|O_CREAT| (?:mkdir|rename|unlink|link|symlink|f?chmod|truncate)(?:at2?)?\("
     )

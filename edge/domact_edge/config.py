@@ -9,7 +9,7 @@ SYSTEM_CONFIG = Path("/etc/domact/config.toml")
 LOCAL_BROKER = "mqtt://localhost:1883"
 DISCOVERY_PREFIX = "homeassistant"
 KEYS = [
-    "device", "array", "hop", "hold_minutes", "mqtt", "mqtt_user", "mqtt_password",
+    "device", "stream_ca", "array", "hop", "hold_minutes", "mqtt", "mqtt_user", "mqtt_password",
     "mqtt_password_file", "mqtt_ca", "node", "room", "home_assistant", "state_dir", "journal_days",
     "model", "runtime", "sound_model",
 ]  # fmt: skip

@@ -1,39 +1,22 @@
 """Holds the microphone, in a process of its own. PortAudio can hang or spin, and is then killed.
 
-It writes frames to stdout: a HEADER (kind, length) and that many bytes. It imports no NumPy.
 With no arguments, it only lists the input devices.
 """
 
 import json
 import os
-import queue
-import signal
-import struct
 import sys
 from typing import Any
 
 from domact_edge.audio import devices
 from domact_edge.audio.format import MAX_CHANNELS, SAMPLE_RATE_HZ
 from domact_edge.audio.profiles import profile_for_card
+from domact_edge.audio.protocol import BLOCK_S, OPENED, Backlog, DeviceBusy, run_child, send
 from domact_edge.core.errors import DomactError
 
-HEADER = struct.Struct("<cI")
-OPENED, AUDIO, GAP, BUSY, FAILED = b"O", b"A", b"G", b"B", b"F"
-BLOCK_S = 1.0  # each block wakes three threads, which costs more than moving its samples
 LONGEST_SKIP_S = 0.25  # between the times that two blocks claim
-BACKLOG_BLOCKS = 30  # if the daemon falls further behind, sound is dropped
-SILENT_LIMIT_S = 10  # an orphan on a stalled device must not hold it for ever
 RATES_HZ = (SAMPLE_RATE_HZ, 48_000, 44_100, 32_000, 22_050, 96_000, 192_000, 8_000)
 ANY_LAYOUT_CHANNELS = 2  # for plug and sound-server devices, which claim any number
-
-
-class DeviceBusy(DomactError):
-    """Worth waiting for, even at the start."""
-
-
-def send(kind: bytes, content: bytes) -> None:
-    sys.stdout.buffer.write(HEADER.pack(kind, len(content)) + content)
-    sys.stdout.buffer.flush()
 
 
 def list_inputs(audio: Any) -> dict[str, Any]:
@@ -41,7 +24,9 @@ def list_inputs(audio: Any) -> dict[str, Any]:
     return {info["name"]: info for info in infos if info["maxInputChannels"]}
 
 
-def open_stream(name: str, profile_channels: int, callback: Any) -> tuple[Any, dict[str, Any]]:
+def open_stream(
+    name: str, profile_channels: int, callback: Any
+) -> tuple[Any, tuple[str, str, int, int]]:
     if (hardware := devices.parse_hardware(name)) and hardware.plug:
         os.environ["PA_ALSA_PLUGHW"] = "1"
     import pyaudio  # reads that variable as it starts
@@ -53,7 +38,7 @@ def open_stream(name: str, profile_channels: int, callback: Any) -> tuple[Any, d
         if devices.is_busy(name):
             raise DeviceBusy(
                 f"the microphone {name} is busy in another program; stop that, which "
-                "`sudo fuser -v /dev/snd/*` names"
+                "`sudo fuser -v /dev/snd/*` names, or see `domact-edge install --share`"
             )
         raise DomactError(
             f"the microphone {name} is missing; "
@@ -79,54 +64,38 @@ def open_stream(name: str, profile_channels: int, callback: Any) -> tuple[Any, d
         except OSError as error:
             refusal = error.strerror
             continue
-        return stream, {
-            "device": str(hardware or found),
-            "card_id": hardware.card if hardware else found,
-            "rate_hz": rate_hz,
-            "channels": channels,
-        }
+        return stream, (
+            str(hardware or found),
+            hardware.card if hardware else found,
+            rate_hz,
+            channels,
+        )
     raise DomactError(f"cannot open {found}: {refusal}; try it with arecord, or as plughw")
 
 
 def capture(name: str, profile_channels: int) -> None:
-    blocks: queue.Queue[tuple[bytes, int]] = queue.Queue(BACKLOG_BLOCKS)
-    lost_frames, due_s = 0, float("inf")
+    backlog, due_s = Backlog(), float("inf")
 
     def on_block(block: bytes, frames: int, times: Any, overflowed: int) -> tuple[None, int]:
-        nonlocal lost_frames, due_s
+        nonlocal due_s
         # Where a card's period is shorter than a block, PortAudio drops most overflow flags.
         skipped = times["input_buffer_adc_time"] > due_s + LONGEST_SKIP_S
         due_s = times["input_buffer_adc_time"] + BLOCK_S
-        try:
-            # PortAudio does not say how much an overflow lost, so it counts as this one block.
-            if overflowed or skipped:
-                lost_frames += frames
-            else:
-                blocks.put_nowait((block, lost_frames))
-                lost_frames = 0
-        except queue.Full:
-            lost_frames += frames
+        if overflowed or skipped:  # PortAudio does not say how much was lost, so this block counts
+            backlog.lost_frames += frames
+        else:
+            backlog.add(block, frames)
         return None, 0
 
     _stream, opened = open_stream(name, profile_channels, on_block)
-    send(OPENED, json.dumps(opened).encode())
-    while True:
-        block, lost = blocks.get(timeout=SILENT_LIMIT_S)
-        if lost:
-            send(GAP, str(lost).encode())
-        send(AUDIO, block)
+    backlog.send_all(*opened)
+
+
+def send_inputs() -> None:
+    import pyaudio
+
+    send(OPENED, json.dumps(list(list_inputs(pyaudio.PyAudio()))).encode())
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the daemon, which ends us
-    try:
-        if sys.argv[1:]:
-            capture(sys.argv[1], int(sys.argv[2]))
-        else:
-            import pyaudio
-
-            send(OPENED, json.dumps(list(list_inputs(pyaudio.PyAudio()))).encode())
-    except (DomactError, ImportError, OSError) as error:
-        send(BUSY if isinstance(error, DeviceBusy) else FAILED, str(error).encode())
-    finally:
-        os._exit(1)  # closing a stalled stream would hang
+    run_child((lambda: capture(sys.argv[1], int(sys.argv[2]))) if sys.argv[1:] else send_inputs)

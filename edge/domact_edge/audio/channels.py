@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from domact_edge.audio.profiles import ArrayProfile
 from domact_edge.core.ndarrays import Floats
 
 DEAD_POWER = 1e-14  # -140 dBFS: under the last bit of 24
@@ -10,7 +11,12 @@ CHECKED_SAMPLES = 16_000
 STEADY_DB = 1.0  # the deviation of the level over a window
 RELATED = 0.2  # the correlation of two signals that share some sound
 ROARING_DBFS = -20.0
-NO_SIGNAL = "every channel is silent; check the array's firmware, mute switch and capture volume"
+NO_SIGNAL = "every channel is silent; check the device's mute switch and capture volume"
+
+
+def no_signal(profile: ArrayProfile | None) -> str:
+    """Return the error for a device whose microphones are all silent."""
+    return f"{NO_SIGNAL}. {profile.firmware_advice}" if profile and profile.firmware else NO_SIGNAL
 
 
 def working_channels(samples: Floats) -> list[int]:

@@ -1,4 +1,4 @@
-"""Supervises the capture process, and judges it only by the frames that arrive."""
+"""Supervises the process that holds a card or a stream, and judges it by the frames that arrive."""
 
 import fcntl
 import json
@@ -8,19 +8,22 @@ import select
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
 
 import numpy as np
 
-from domact_edge.audio import capture_child as child
+from domact_edge.audio import capture_child, protocol, stream_child
 from domact_edge.audio.profiles import ArrayProfile, profile_for_card
 from domact_edge.audio.sources import TICK_S, Dropped, Fault, Heard, Level, Opened, SourceEvent
+from domact_edge.audio.stream_address import is_stream, parse_stream
 from domact_edge.audio.windows import Windower
 from domact_edge.core.clock import LiveClock
 from domact_edge.core.errors import DomactError
 
 OPENING_LIMIT_S = 15.0  # listing ALSA's devices is slow on a small board
-STALL_LIMIT_S = 3.0
+STALL_LIMIT_S, STREAM_STALL_LIMIT_S = 3.0, 9.0  # Wi-Fi stutters
+REFUSED_RETRY_S = 120.0
 RETRY_S = (1.0, 2.0, 4.0, 8.0)
 PIPE_BYTES = 1 << 20  # a whole block fits, so each costs one wake-up
 
@@ -33,10 +36,20 @@ class Microphone:
     """
 
     def __init__(
-        self, device: str, profile: ArrayProfile | None, hop_s: float, patient: bool = False
+        self,
+        device: str,
+        profile: ArrayProfile | None,
+        hop_s: float,
+        patient: bool = False,
+        stream_ca: Path | None = None,
     ) -> None:
         self.clock, self.live, self.muted = LiveClock(), True, False
-        self.device, self._profile, self._hop_s = device, profile, hop_s
+        self._stream, self._stream_ca = (
+            parse_stream(device) if is_stream(device) else None,
+            stream_ca,
+        )
+        self.device, self._profile, self._hop_s = str(self._stream or device), profile, hop_s
+        self.rate_hz = self.channels = 0
         self.card_id = self._described = ""
         self._patient = patient
         self._alarm = os.eventfd(0)
@@ -45,14 +58,14 @@ class Microphone:
         os.eventfd_write(self._alarm, 1)
 
     def __iter__(self) -> Iterator[SourceEvent]:
-        failures, channels = 0, self._profile.channels if self._profile else 0
+        failures = 0
         while True:
             while self.muted:
                 self._patient = True
                 self._wait()
                 yield None
             try:
-                with _capture_process(self.device, str(channels)) as pipe:
+                with self._capture() as pipe:
                     for event in self._listen(pipe, doubting=failures > 0):
                         if isinstance(event, Heard):
                             failures = 0
@@ -61,15 +74,25 @@ class Microphone:
                             break
                 continue
             except DomactError as error:
-                self._patient |= isinstance(error, child.DeviceBusy)
+                self._patient |= isinstance(error, protocol.DeviceBusy)
                 if not self._described and not self._patient:
                     raise
+                refused = isinstance(error, protocol.LoginRefused)
+                pause_s = REFUSED_RETRY_S if refused else RETRY_S[min(failures, len(RETRY_S) - 1)]
                 yield Fault(str(error))
-            retry_at = self.clock.now_s() + RETRY_S[min(failures, len(RETRY_S) - 1)]
-            failures += 1
+            retry_at, failures = self.clock.now_s() + pause_s, failures + 1
             while self.clock.now_s() < retry_at:
                 self._wait()
                 yield None
+
+    def _capture(self) -> AbstractContextManager[int]:
+        if self._stream is None:
+            channels = self._profile.channels if self._profile else 0
+            return _capture_process(capture_child.__name__, self.device, str(channels))
+        authority = str(self._stream_ca.absolute()) if self._stream_ca else ""
+        return _capture_process(
+            stream_child.__name__, authority, **{stream_child.VARIABLE: self._stream.url}
+        )
 
     def _wait(self, *pipes: int) -> list[int]:
         """Wait for a pipe or a wake-up, for a tick at most."""
@@ -84,87 +107,90 @@ class Microphone:
                 yield None
                 continue
             kind, content = frame
-            if kind in (child.BUSY, child.FAILED):
-                raise (child.DeviceBusy if kind == child.BUSY else DomactError)(
-                    str(content, "utf-8")
-                )
-            if kind == child.OPENED:
-                opened = json.loads(bytes(content))
-                rate_hz, channels = opened["rate_hz"], opened["channels"]
-                profile = self._adopt(**opened)
+            if kind in protocol.ERRORS:
+                raise protocol.ERRORS[kind](str(content, "utf-8"))
+            if kind == protocol.OPENED:
+                self.device, self.card_id, rate_hz, channels = json.loads(bytes(content))
+                profile, firmware = self._adopt(rate_hz, channels)
                 microphones = profile.microphones if profile else list(range(channels))
                 windower = Windower(rate_hz, len(microphones), self._hop_s)
                 if not doubting:
-                    yield Opened(len(microphones))
-            elif kind == child.GAP:
+                    yield Opened(len(microphones), firmware)
+            elif kind == protocol.GAP:
                 windower = Windower(rate_hz, len(microphones), self._hop_s)
                 yield Dropped(int(content) / rate_hz)
             else:
                 if doubting:  # a stalled device opens, too
                     doubting = False
-                    yield Opened(len(microphones))
+                    yield Opened(len(microphones), firmware)
                 block = np.frombuffer(content, np.float32).reshape(-1, channels)
                 block = block.T[microphones].T  # each channel in one piece, as a window has it
                 yield from (Heard(window.samples, profile) for window in windower.push(block))
                 yield Level(block)
 
     def _frames(self, pipe: int) -> Iterator[tuple[bytes, memoryview] | None]:
+        link, library, tool = (
+            ("network", "FFmpeg", "ffplay") if self._stream else ("cable", "PortAudio", "arecord")
+        )
         pending = b""
         deadline = self.clock.now_s() + OPENING_LIMIT_S
         while True:
             ready = self._wait(pipe)
             if pipe not in ready and self.clock.now_s() > deadline:
-                raise DomactError(f"no sound arrives from {self.device}; check its cable")
+                raise DomactError(f"no sound arrives from {self.device}; check its {link}")
             if ready != [pipe]:
                 yield None
             if pipe not in ready:
                 continue
             if not (read := os.read(pipe, PIPE_BYTES)):
-                raise DomactError(f"PortAudio gave up on {self.device}; try it with arecord")
+                raise DomactError(f"{library} gave up on {self.device}; try it with {tool}")
             pending += read
-            while len(pending) >= child.HEADER.size:
-                kind, length = child.HEADER.unpack_from(pending)
-                if len(pending) < (end := child.HEADER.size + length):
+            while len(pending) >= protocol.HEADER.size:
+                kind, length = protocol.HEADER.unpack_from(pending)
+                if len(pending) < (end := protocol.HEADER.size + length):
                     break
-                yield kind, memoryview(pending)[child.HEADER.size : end]
+                yield kind, memoryview(pending)[protocol.HEADER.size : end]
                 pending = pending[end:]
-            deadline = self.clock.now_s() + STALL_LIMIT_S
+            deadline = self.clock.now_s() + (
+                STREAM_STALL_LIMIT_S if self._stream else STALL_LIMIT_S
+            )
 
-    def _adopt(self, device: str, card_id: str, rate_hz: int, channels: int) -> ArrayProfile | None:
-        """Keep to this very card, whatever its number becomes, and return its profile."""
-        self.device, self.card_id = device, card_id
-        profile = self._profile or profile_for_card(card_id)
+    def _adopt(self, rate_hz: int, channels: int) -> tuple[ArrayProfile | None, str | None]:
+        """Return the profile of the device that has opened, or else what its firmware lacks."""
+        self.rate_hz, self.channels = rate_hz, channels
+        profile, firmware = self._profile or profile_for_card(self.card_id), None
         used = f"all {channels} channels" if channels > 1 else "its one channel"
         if profile and profile.channels == channels:
             used = f"channels {profile.microphones} of {channels} ({profile.description})"
         elif profile:
-            used += (
-                f"; {profile.description} needs its {profile.channels}-channel firmware to give "
-                "raw microphones, and without them there is no direction"
-            )
-            profile = None
-        if (described := f"listening to {device} at {rate_hz} Hz, using {used}") != self._described:
+            firmware, profile = profile.firmware_advice, None
+            used += f"; {firmware}"
+        if (
+            described := f"listening to {self.device} at {rate_hz} Hz, using {used}"
+        ) != self._described:
             log.info("%s", described)
         self._described = described
-        return profile
+        return profile, firmware
 
 
 def input_devices() -> list[str]:
     """Return PortAudio's names for the input devices that are not busy."""
-    with _capture_process() as pipe, open(pipe, "rb", closefd=False) as file:
+    with _capture_process(capture_child.__name__) as pipe, open(pipe, "rb", closefd=False) as file:
         frame = file.read() if select.select([pipe], [], [], OPENING_LIMIT_S)[0] else b""
-    return list(json.loads(frame[child.HEADER.size :])) if frame.startswith(child.OPENED) else []
+    return (
+        list(json.loads(frame[protocol.HEADER.size :])) if frame.startswith(protocol.OPENED) else []
+    )
 
 
 @contextmanager
-def _capture_process(*arguments: str) -> Iterator[int]:
+def _capture_process(module: str, *arguments: str, **variables: str) -> Iterator[int]:
     process = subprocess.Popen(
-        [sys.executable, "-m", child.__name__, *arguments],
+        [sys.executable, "-m", module, *arguments],
         cwd="/",  # -m would import from the working directory
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,  # ALSA chatters, and floods after an unplug
-        env={**os.environ, "JACK_NO_START_SERVER": "1"},
+        env={**os.environ, "JACK_NO_START_SERVER": "1", **variables},
     )
     with process:
         assert process.stdout is not None

@@ -11,6 +11,8 @@ from domact_edge.core.validation import validate
 FIRMWARE_CONFIG = Path(__file__).parents[1] / "firmware_config"
 PROFILES = FIRMWARE_CONFIG / "arrays"
 USERS_PROFILES = Path("/etc/domact/arrays")
+SHARED = "shared_"
+"""Before a card's id, it names the ALSA device by which several programs read that card."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,15 @@ class ArrayProfile:
     """[x, y] of each microphone, if known. It gives directions their degrees."""
     snippets: list[str] = field(default_factory=list)
     """Files under `firmware_config/` that it needs."""
+    firmware: str = ""
+    """What to do if it does not give its raw microphones."""
+
+    @property
+    def firmware_advice(self) -> str:
+        return (
+            f"{self.description} needs its {self.channels}-channel firmware for raw microphones, "
+            f"and without them there is no direction{self.firmware and f': {self.firmware}'}"
+        )
 
     def __post_init__(self) -> None:
         if not self.microphones or not all(0 <= each < self.channels for each in self.microphones):
@@ -47,7 +58,14 @@ def load_profile(name: str) -> ArrayProfile:
 
 def profile_for_card(card_id: str) -> ArrayProfile | None:
     profiles = (load_profile(name) for name in reversed(_by_name()))
-    return next((profile for profile in profiles if card_id in profile.card_ids), None)
+    return next(
+        (
+            profile
+            for profile in profiles
+            if {card_id, card_id.removeprefix(SHARED)} & set(profile.card_ids)
+        ),
+        None,
+    )
 
 
 def _by_name() -> dict[str, Path]:

@@ -28,6 +28,8 @@ class Heard:
 @dataclass(frozen=True)
 class Opened:
     microphones: int
+    firmware: str | None = None
+    """What is lost, if the array gives only processed channels, and the cure."""
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ def bench(
     runtime: settings.Runtime = "auto",
     sound_model: settings.SoundModel = None,
     as_json: settings.Json = False,
+    room: settings.Room = None,
     config: settings.Config = None,
 ) -> None:
     """Time each stage on this board, on synthetic sound, and say whether it keeps up."""

@@ -15,6 +15,7 @@ def classify(
     runtime: settings.Runtime = "auto",
     sound_model: settings.SoundModel = None,
     as_json: settings.Json = False,
+    room: settings.Room = None,
     config: settings.Config = None,
 ) -> None:
     """Name the activity in each 10 s of some recordings, without smoothing.
@@ -31,11 +32,11 @@ def classify(
     from domact_edge.pipeline.file_reader import FileReader
     from domact_edge.pipeline.learner import Learner
     from domact_edge.storage.home import Home
-    from domact_edge.storage.layout import default_folder
+    from domact_edge.storage.rooms import home_folder
 
     profile = load_profile(array) if array else None
     files = [file for path in paths for file in find_recordings(path)]
-    learner = Learner(Home(state_dir or default_folder()), model, runtime, sound_model)
+    learner = Learner(Home(home_folder(state_dir)), model, runtime, sound_model)
     if problem := learner.selection.problem:
         console.note(problem)
     listener = learner.listener()

@@ -36,6 +36,7 @@ def discover(
     runtime: settings.Runtime = "auto",
     sound_model: settings.SoundModel = None,
     as_json: settings.Json = False,
+    room: settings.Room = None,
     config: settings.Config = None,
 ) -> None:
     """Find the home's own clusters of sound, without labels."""

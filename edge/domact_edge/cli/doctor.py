@@ -7,6 +7,7 @@ from domact_edge.config import DISCOVERY_PREFIX, LOCAL_BROKER
 def doctor(
     context: typer.Context,
     device: settings.Device = "default",
+    stream_ca: settings.StreamCa = None,
     array: settings.Array = None,
     mqtt: settings.Mqtt = LOCAL_BROKER,
     mqtt_user: settings.MqttUser = None,
@@ -20,6 +21,7 @@ def doctor(
     runtime: settings.Runtime = "auto",
     sound_model: settings.SoundModel = None,
     as_json: settings.Json = False,
+    room: settings.Room = None,
     config: settings.Config = None,
 ) -> None:
     """Check the board, service, home, model, microphone and broker, and say how to mend each."""
@@ -27,17 +29,17 @@ def doctor(
     from dataclasses import asdict
 
     from domact_edge.diagnostics.doctor import DoctorSettings, examine
-    from domact_edge.mqtt.broker import has_password, parse_broker
+    from domact_edge.mqtt.broker import holds_a_password, parse_broker
     from domact_edge.mqtt.identity import names_from
-    from domact_edge.storage.layout import default_folder
+    from domact_edge.storage.rooms import home_folder
 
     secret_files = [mqtt_password_file] if mqtt_password_file else []
-    in_config = context.default_map or {}
-    if "mqtt_password" in in_config or has_password(in_config.get("mqtt", "")):
+    if holds_a_password(context.default_map or {}):
         secret_files.append(context.meta[settings.CONFIG_FILE])
     chosen = DoctorSettings(
-        state_dir or default_folder(),
+        home_folder(state_dir),
         device,
+        stream_ca,
         array,
         model,
         runtime,
@@ -49,6 +51,7 @@ def doctor(
     healthy = True
     for finding in examine(chosen):
         healthy &= finding.ok
-        line = f"{'ok' if finding.ok else 'FAILED':<7}{finding.check:<13}{finding.message}"
+        verdict = "warn" if finding.warning else "ok" if finding.ok else "FAILED"
+        line = f"{verdict:<7}{finding.check:<13}{finding.message}"
         print(json.dumps(asdict(finding)) if as_json else line, flush=True)
     raise typer.Exit(int(not healthy))

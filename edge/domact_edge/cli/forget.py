@@ -44,6 +44,7 @@ def forget(
     state_dir: settings.StateDir = None,
     model: settings.Model = None,
     as_json: settings.Json = False,
+    room: settings.Room = None,
     config: settings.Config = None,
 ) -> None:
     """Erase a lesson, an activity, a span of history or everything, from the disk."""

@@ -9,12 +9,14 @@ from domact_edge.cli.classify import classify
 from domact_edge.cli.discover import discover
 from domact_edge.cli.doctor import doctor
 from domact_edge.cli.forget import forget
+from domact_edge.cli.health import health
 from domact_edge.cli.install import install, uninstall
 from domact_edge.cli.model import model
 from domact_edge.cli.mute import mute
 from domact_edge.cli.password import hide_password
 from domact_edge.cli.record import record
 from domact_edge.cli.report import report
+from domact_edge.cli.rooms import rooms
 from domact_edge.cli.run import run
 from domact_edge.cli.runner import new_app, run_app, use_one_thread
 from domact_edge.cli.teach import teach
@@ -53,7 +55,9 @@ for command in (
     model,
     bench,
     doctor,
+    health,
     install,
+    rooms,
     uninstall,
 ):
     app.command()(command)

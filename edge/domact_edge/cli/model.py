@@ -36,15 +36,16 @@ def model(
     runtime: settings.Runtime = "auto",
     sound_model: settings.SoundModel = None,
     as_json: settings.Json = False,
+    room: settings.Room = None,
     config: settings.Config = None,
 ) -> None:
     """Show, try, switch or revert the home's bundle, or fetch the sound model."""
     if (bundle is None) != (action in ("show", "revert", "fetch")):
         raise typer.BadParameter("`try` and `use` take a bundle; the others take none.")
-    client = Client(state_dir, model, runtime, sound_model)
     if action == "fetch":
-        _fetch(client.folder, mirror, as_json)
+        _fetch(state_dir, mirror, as_json)
         return
+    client = Client(state_dir, model, runtime, sound_model)
     if bundle is None:
         reply = client.ask(requests.ShowModel() if action == "show" else requests.RevertBundle())
         console.say(reply, as_json, f": {', '.join(reply.details['labels'])}")
@@ -78,9 +79,14 @@ def model(
             console.say(client.ask(requests.UseBundle(f"{copy.parent.name}/{copy.name}")), as_json)
 
 
-def _fetch(folder: Path, mirror: str | None, as_json: bool) -> None:
+def _fetch(folder: Path | None, mirror: str | None, as_json: bool) -> None:
     from domact_edge.install.download import fetch_sound_model
+    from domact_edge.storage.layout import default_folder
+    from domact_edge.storage.rooms import HOMES
 
-    file = fetch_sound_model(folder, mirror)
+    # Every room finds a model in the usual home.
+    file = fetch_sound_model(
+        default_folder() if not folder or folder.parent == HOMES else folder, mirror
+    )
     message = f"the sound model is in {file}; a running domact takes it up when it restarts"
     console.say(requests.Reply(message, {"file": str(file)}), as_json)

@@ -13,6 +13,7 @@ def mute(
     state_dir: settings.StateDir = None,
     model: settings.Model = None,
     as_json: settings.Json = False,
+    room: settings.Room = None,
     config: settings.Config = None,
 ) -> None:
     """Close the microphone, and keep it closed across restarts."""

@@ -13,6 +13,7 @@ def record(
     stop: Annotated[bool, typer.Option("--stop", help="End the recording under way.")] = False,
     state_dir: settings.StateDir = None,
     as_json: settings.Json = False,
+    room: settings.Room = None,
     config: settings.Config = None,
 ) -> None:
     """Have the running daemon save labelled clips for training. Nothing else stores audio."""

@@ -13,6 +13,7 @@ def report(
     state_dir: settings.StateDir = None,
     model: settings.Model = None,
     as_json: settings.Json = False,
+    room: settings.Room = None,
     config: settings.Config = None,
 ) -> None:
     """Write one HTML page of the home's days and clusters."""

@@ -23,6 +23,7 @@ def run(
             parser=console.moment_of, metavar="TIME", help="When a replay began. [default: now]"
         ),
     ] = None,
+    stream_ca: settings.StreamCa = None,
     array: settings.Array = None,
     hop: settings.Hop = 10.0,
     hold_minutes: settings.HoldMinutes = 10.0,
@@ -39,6 +40,7 @@ def run(
     model: settings.Model = None,
     runtime: settings.Runtime = "auto",
     sound_model: settings.SoundModel = None,
+    quiet: Annotated[bool, typer.Option("--quiet", help="Print no events.")] = False,
     as_json: settings.Json = False,
     config: settings.Config = None,
 ) -> None:
@@ -60,6 +62,7 @@ def run(
     from domact_edge.pipeline.learner import Learner
     from domact_edge.storage.home import Home
     from domact_edge.storage.layout import default_folder
+    from domact_edge.storage.rooms import room_key
     from domact_edge.storage.sound_model import find_sound_model
 
     replaying = demo or recording is not None
@@ -69,7 +72,7 @@ def run(
         raise typer.BadParameter("--start goes with --input or --demo.")
     profile = load_profile(array) if array else None
     notifier = Notifier()
-    source: Source = Microphone(device, profile, hop, patient=notifier.present)
+    source: Source = Microphone(device, profile, hop, notifier.present, stream_ca)
     if replaying:
         from domact_edge.audio.demo import demo_windows
 
@@ -89,7 +92,10 @@ def run(
     if folder is None and (fetched := find_sound_model(sound_model, state_dir)):
         sound_model = str(fetched)
     listening = RoomSettings(hop, 60 * hold_minutes, journal_days if folder else 0)
-    chosen = ServiceSettings(listening, broker, names_from(node, room, home_assistant), as_json)
+    own = (context.default_map or {}).get("room")  # the option was read before the config
+    name = own if not room or (own and room_key(own) == room_key(room)) else room
+    names = names_from(node, name, home_assistant)
+    chosen = ServiceSettings(listening, broker, names, as_json, quiet)
     run_service(
         source, Learner(Home(folder, writable=True), model, runtime, sound_model), chosen, notifier
     )

@@ -8,9 +8,12 @@ from typing import Annotated, Any, Literal
 import typer
 
 from domact_edge.config import KEYS, SYSTEM_CONFIG, read_settings
+from domact_edge.storage import rooms
 
 CONFIG_FILE = "config_file"
 """Where a command's context notes the file that was read."""
+ROOM = "room"
+DEVICE_HELP = "An ALSA device (hw:1, hw:CARD=x, plughw:1, a name) or a stream (rtsp://...)."
 
 
 def setting(key: str, text: str, **options: Any) -> Any:
@@ -26,10 +29,27 @@ def configured(context: typer.Context) -> dict[str, str]:
     return {**(context.default_map or {}), **variables}
 
 
+def note_room(context: typer.Context, name: str | None) -> str | None:
+    context.meta[ROOM] = name
+    return name
+
+
 def read_config(context: typer.Context, path: Path | None) -> None:
+    """Take the defaults from the given file, else from that of the room that is named or alone."""
+    values, name, enabled = {}, context.meta.get(ROOM), rooms.enabled_rooms()
+    needs_no_home = context.info_name in ("run", "bench")
+    if path is None and name and (known := rooms.known_rooms()):
+        if (room := rooms.find_room(name, known)) is None and not needs_no_home:
+            raise rooms.which_room(known, f"there is no room {name}")
+        enabled = [room] if room else enabled
+    if path is None and len(enabled) == 1:
+        path = enabled[0].root / enabled[0].config.relative_to("/")
+        values["state_dir"] = str(enabled[0].usual_home)
+    ambiguous = path is None and len(enabled) > 1 and not needs_no_home
     if path is not None or SYSTEM_CONFIG.exists():
         context.meta[CONFIG_FILE] = path = path or SYSTEM_CONFIG
-        context.default_map = {key: str(value) for key, value in read_settings(path).items()}
+        values |= {key: str(value) for key, value in read_settings(path).items()}
+    context.default_map = {k: v for k, v in values.items() if not (ambiguous and k == "state_dir")}
 
 
 def on_command_line(context: typer.Context, key: str) -> bool:
@@ -73,7 +93,11 @@ Hop = Annotated[
     float,
     setting("hop", "Seconds from one window to the next.", min=0.5, max=600, callback=a_number),
 ]
-Device = Annotated[str, setting("device", "ALSA device: hw:1, hw:CARD=x, plughw:1 or a name.")]
+Device = Annotated[str, setting("device", DEVICE_HELP)]
+StreamCa = Annotated[Path | None, setting("stream_ca", "A stream's private authority (PEM).")]
+RootFolder = Annotated[
+    Path, typer.Option("--root", help="Work on the system in this folder, and start nothing.")
+]
 Node = Annotated[str | None, setting("node", "This box's name in topics. [default: its own id]")]
 HoldMinutes = Annotated[
     float,
@@ -93,7 +117,8 @@ StateDir = Annotated[
     Path | None,
     setting("state_dir", "The home. [default: /var/lib/domact, else ~/.local/state/domact]"),
 ]
-Room = Annotated[str | None, setting("room", "The room's name in Home Assistant.")]
+# It is eager, and comes before `config` in a command, since it chooses the config.
+Room = Annotated[str | None, setting("room", "The room's name.", is_eager=True, callback=note_room)]
 JournalDays = Annotated[
     float,
     setting(

@@ -39,6 +39,7 @@ def teach(
     runtime: settings.Runtime = "auto",
     sound_model: settings.SoundModel = None,
     as_json: settings.Json = False,
+    room: settings.Room = None,
     config: settings.Config = None,
 ) -> None:
     """Teach this home an activity: live, from the recent past, or from recordings."""

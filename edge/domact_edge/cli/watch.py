@@ -12,6 +12,7 @@ EVERY_S = 0.5
 def watch(
     state_dir: settings.StateDir = None,
     as_json: settings.Json = False,
+    room: settings.Room = None,
     config: settings.Config = None,
 ) -> None:
     """Show the running daemon's level, scores and state. Into a pipe, it shows them once."""

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from domact_edge.control.requests import Reply, Request, Sync
 from domact_edge.control.socket import ask_daemon
 from domact_edge.core.errors import DomactError
-from domact_edge.storage.layout import HomeInUse, default_folder, holds_a_home
+from domact_edge.storage.layout import HomeInUse, holds_a_home
+from domact_edge.storage.rooms import home_folder
 
 if TYPE_CHECKING:  # these are slow to import, and not needed beside a daemon
     from domact_edge.pipeline.learner import Learner
@@ -25,7 +26,7 @@ class Client:
         runtime: str = "auto",
         sound_model: str | None = None,
     ) -> None:
-        self.folder, self._model, self._runtime = folder or default_folder(), model, runtime
+        self.folder, self._model, self._runtime = home_folder(folder), model, runtime
         self._sound_model = sound_model
         self.writer: Learner | None = None
         """The home, once this process has taken its lock because no daemon runs."""

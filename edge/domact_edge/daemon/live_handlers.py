@@ -123,6 +123,7 @@ class LiveHandlers:
             "level_dbfs": max(levels, default=None),
             "channels_dbfs": levels,
             "working_channels": working_channels(level.block.T) if level else [],
+            "firmware": self._room.firmware,
             "has_broker": publisher.outlet is not None,
             "prefix": publisher.identity.prefix,
             "broker_problem": publisher.problem,

@@ -68,8 +68,8 @@ class Daemon:
                 self._held.append(event)
             case Level():
                 room.level = event
-            case Opened(microphones):
-                room.opened(microphones)
+            case Opened(microphones, firmware):
+                room.opened(microphones, firmware)
             case Dropped(seconds):
                 room.health.dropped_s = round(room.health.dropped_s + seconds, 2)
             case Fault(reason):

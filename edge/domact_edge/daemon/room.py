@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from domact_edge.adaptation.places import Arrangement, ChannelOrder
-from domact_edge.audio.channels import NO_SIGNAL
+from domact_edge.audio.channels import no_signal
 from domact_edge.audio.gate import GateDetector
 from domact_edge.audio.sources import Heard, Level
 from domact_edge.core.activities import ABSENCE
@@ -67,6 +67,7 @@ class Room:
         self.pending_ends = PendingEnds(learner.home.state)
         self.health, self._gate = Health(), GateDetector(settings.hop_s)
         self.level: Level | None = None
+        self.firmware: str | None = None
         self.needs_fitting = False
         """Whether a lesson has gained a window since the adaptation was fitted."""
 
@@ -76,7 +77,8 @@ class Room:
         for end in self.pending_ends.left_over():
             self._publish_event("activity_ended", end)
 
-    def opened(self, microphones: int) -> None:
+    def opened(self, microphones: int, firmware: str | None) -> None:
+        self.firmware = firmware
         self.listener.channel_order = ChannelOrder()
         self.set_microphone("ok", None, microphones)
 
@@ -90,7 +92,7 @@ class Room:
             answer = Answer({name: float(name == ABSENCE) for name in activities}, None)
         self.publisher.publish("window", self.listener.window_message(answer, self._now()))
         if answer is None:
-            self.lose_hearing("fault", NO_SIGNAL)
+            self.lose_hearing("fault", no_signal(heard.profile))
             return
         channels = range(len(heard.samples))
         working = answer.channels if isinstance(answer, Reading) else channels

@@ -38,6 +38,7 @@ class ServiceSettings:
     names: Identity
     """The node, the room and the discovery prefix. Its id is not used."""
     as_json: bool = False
+    quiet: bool = False
 
 
 def assemble(
@@ -53,7 +54,13 @@ def assemble(
     identity, stale = _identity(home, settings)
     outlet = MqttOutlet(broker, identity, stale) if broker else None
     # Under systemd, events on stdout would go to a journal that `forget` cannot reach.
-    console = print_json if settings.as_json else None if notifier.present else print_event
+    console = (
+        print_json
+        if settings.as_json
+        else None
+        if settings.quiet or notifier.present
+        else print_event
+    )
     room = Room(
         learner,
         listener,

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from domact_edge.audio.channels import NO_SIGNAL
+from domact_edge.audio.channels import no_signal
 from domact_edge.audio.microphone import input_devices
 from domact_edge.audio.profiles import load_profile
+from domact_edge.audio.stream_address import is_stream
 from domact_edge.control.requests import Snapshot
 from domact_edge.control.socket import ask_daemon
 from domact_edge.core.errors import DomactError
@@ -24,6 +25,7 @@ from domact_edge.pipeline.learner import Learner
 from domact_edge.storage import rescue
 from domact_edge.storage.home import Home
 from domact_edge.storage.layout import LEAST_FREE_BYTES, holds_a_home, no_permission
+from domact_edge.storage.rooms import enabled_rooms
 from domact_edge.storage.sound_model import find_sound_model
 from domact_edge.storage.state import Identity
 
@@ -36,12 +38,18 @@ class Finding:
     check: str
     ok: bool
     message: str
+    warning: bool = False
+
+
+class Caution(DomactError):
+    """It works, but not as well as it could."""
 
 
 @dataclass(frozen=True)
 class DoctorSettings:
     folder: Path
     device: str
+    stream_ca: Path | None
     array: str | None
     model: Path | None
     runtime: str
@@ -50,7 +58,7 @@ class DoctorSettings:
     names: Identity
     """The node and the discovery prefix that the settings give."""
     secret_files: list[Path]
-    """Those that hold the broker's password."""
+    """Those that hold the broker's or a camera's password."""
 
 
 def examine(settings: DoctorSettings) -> Iterator[Finding]:
@@ -61,11 +69,11 @@ def examine(settings: DoctorSettings) -> Iterator[Finding]:
         live = None
     checks: dict[str, Callable[[], str | None]] = {
         "board": _board,
-        "service": lambda: _service(live),
+        "service": lambda: _service(settings.folder, live),
         "home": lambda: _home(settings.folder, live),
         "model": lambda: _model(settings, live),
         "sound model": lambda: _sound_model(settings, live),
-        "devices": lambda: ", ".join(input_devices()) or "none that is free",
+        "devices": lambda: None if is_stream(settings.device) else _devices(),
         "microphone": lambda: _live_microphone(live) if live else _microphone(settings),
         "broker": lambda: _live_broker(live) if live else _broker(settings),
         "password": lambda: _secrecy(settings.secret_files),
@@ -74,6 +82,8 @@ def examine(settings: DoctorSettings) -> Iterator[Finding]:
         try:
             if message := check():
                 yield Finding(name, True, message)
+        except Caution as caution:
+            yield Finding(name, True, str(caution), warning=True)
         except (DomactError, OSError) as error:
             yield Finding(name, False, str(error))
 
@@ -85,14 +95,20 @@ def _board() -> str:
     return hardware.board_name() + (f", {temperature:.0f} C" if temperature else "")
 
 
-def _service(live: dict[str, Any] | None) -> str:
+def _service(folder: Path, live: dict[str, Any] | None) -> str:
     if live:
         return "a daemon is running"
-    if not systemd.is_installed():
+    own = [
+        room.service
+        for room in enabled_rooms()
+        if Path(str(room.settings()["state_dir"])) == folder
+    ]
+    if not (own and systemd.is_booted()):
         return "not installed; `sudo domact-edge install` does that"
-    if not systemd.is_active():
+    if not systemd.is_active(service := own[0]):
         raise DomactError(
-            "not running; read `journalctl -u domact -e`, then run `sudo systemctl start domact`"
+            f"not running; read `journalctl -u {service} -e`, then run "
+            f"`sudo systemctl start {service}`"
         )
     return "running"
 
@@ -138,15 +154,24 @@ def _sound_model(settings: DoctorSettings, live: dict[str, Any] | None) -> str:
     return f"none. It would name real sounds more often rightly, above all before teaching; {cure}"
 
 
+def _devices() -> str:
+    return ", ".join(input_devices()) or "none that is free"
+
+
 def _microphone(settings: DoctorSettings) -> str:
     profile = load_profile(settings.array) if settings.array else None
-    return judge_hearing(probes.try_microphone(settings.device, profile))
+    return judge_hearing(probes.try_microphone(settings.device, profile, settings.stream_ca))
 
 
 def judge_hearing(hearing: probes.Hearing) -> str:
+    """Return what was heard, or raise what is wrong with it."""
+    if not hearing.working and is_stream(hearing.device):
+        raise Caution(
+            f"{hearing.device} is silent just now; make a noise, or turn its microphone up"
+        )
     if not hearing.working:
-        raise DomactError(f"{NO_SIGNAL} ({MIXER})")
-    return f"{hearing.device}: {_levels(hearing.levels_dbfs, hearing.working)}"
+        raise DomactError(f"{no_signal(hearing.profile)} ({MIXER})")
+    return f"{hearing.device}: {_levels(hearing.levels_dbfs, hearing.working, hearing.firmware)}"
 
 
 def _live_microphone(live: dict[str, Any]) -> str:
@@ -155,14 +180,16 @@ def _live_microphone(live: dict[str, Any]) -> str:
         raise DomactError(health["reason"] or "muted; run `domact-edge mute --off`")
     if health.get("microphone") == "fault":
         raise DomactError(health["reason"])
-    return _levels(levels, live["working_channels"]) if levels else "being opened"
+    return _levels(levels, live["working_channels"], live["firmware"]) if levels else "being opened"
 
 
-def _levels(levels_dbfs: list[float], working: list[int]) -> str:
+def _levels(levels_dbfs: list[float], working: list[int], firmware: str | None) -> str:
     described = ", ".join(
         f"{channel}: {level:.0f} dBFS {'ok' if channel in working else 'LEFT OUT'}"
         for channel, level in enumerate(levels_dbfs)
     )
+    if not working:  # the daemon says so if that is a fault, and not a noise gate
+        return "digital silence just now"
     if len(working) < len(levels_dbfs):
         raise DomactError(
             f"{described}; a channel is dead or far from the others, so check the array, or name "
@@ -170,6 +197,8 @@ def _levels(levels_dbfs: list[float], working: list[int]) -> str:
         )
     if min(levels_dbfs) > CLIPPING_DBFS:
         raise DomactError(f"{described}; that clips, so lower the capture volume ({MIXER})")
+    if firmware:
+        raise Caution(f"{described}; {firmware}")
     return described
 
 

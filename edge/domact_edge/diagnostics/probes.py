@@ -1,14 +1,15 @@
-"""Tries the microphone, for `doctor` and `install`."""
+"""Tries a microphone or a stream, for `doctor` and `install`."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from domact_edge.audio.channels import working_channels
 from domact_edge.audio.format import WINDOW_S
 from domact_edge.audio.microphone import Microphone
-from domact_edge.audio.profiles import ArrayProfile
-from domact_edge.audio.sources import Fault, Level
+from domact_edge.audio.profiles import ArrayProfile, profile_for_card
+from domact_edge.audio.sources import Fault, Level, Opened
 from domact_edge.core.errors import DomactError
 
 LISTENED_BLOCKS = 2
@@ -18,20 +19,28 @@ LISTENED_BLOCKS = 2
 class Hearing:
     device: str
     """By its card's id, where it has one."""
-    card_id: str
+    rate_hz: int
+    channels: int
     levels_dbfs: list[float]
     working: list[int]
+    profile: ArrayProfile | None
+    firmware: str | None
+    """What is lost, if the array gives only processed channels, and the cure."""
 
 
-def try_microphone(device: str, profile: ArrayProfile | None) -> Hearing:
-    microphone, blocks = Microphone(device, profile, WINDOW_S), []
+def try_microphone(device: str, profile: ArrayProfile | None, stream_ca: Path | None) -> Hearing:
+    microphone = Microphone(device, profile, WINDOW_S, stream_ca=stream_ca)
+    blocks, firmware = [], None
     for event in microphone:
         if isinstance(event, Fault):
             raise DomactError(event.reason)
+        if isinstance(event, Opened):
+            firmware = event.firmware
         if isinstance(event, Level):
             blocks.append(event.block)
         if len(blocks) == LISTENED_BLOCKS:
             break
     heard = np.concatenate(blocks[1:])  # many devices start with a thump
-    levels = Level(heard).by_channel_dbfs()
-    return Hearing(microphone.device, microphone.card_id, levels, working_channels(heard.T))
+    opened = microphone.device, microphone.rate_hz, microphone.channels
+    levels = Level(heard).by_channel_dbfs(), working_channels(heard.T)
+    return Hearing(*opened, *levels, profile or profile_for_card(microphone.card_id), firmware)

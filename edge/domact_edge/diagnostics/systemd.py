@@ -5,20 +5,15 @@ from pathlib import Path
 
 from domact_edge.core.errors import DomactError
 
-SERVICE = "domact.service"
-UNIT = Path("/etc/systemd/system") / SERVICE
+UNITS = Path("/etc/systemd/system")
 
 
 def is_booted() -> bool:
     return Path("/run/systemd/system").is_dir()
 
 
-def is_installed() -> bool:
-    return is_booted() and UNIT.exists()
-
-
-def is_active() -> bool:
-    return is_booted() and not subprocess.run(["systemctl", "is-active", "-q", SERVICE]).returncode
+def is_active(service: str) -> bool:
+    return is_booted() and not subprocess.run(["systemctl", "is-active", "-q", service]).returncode
 
 
 def run(*command: str | Path, cure: str) -> str:
@@ -34,4 +29,4 @@ def run(*command: str | Path, cure: str) -> str:
 
 
 def systemctl(*arguments: str) -> str:
-    return run("systemctl", *arguments, cure="see `journalctl -u domact -e`")
+    return run("systemctl", *arguments, cure="see `journalctl -u 'domact*' -e`")

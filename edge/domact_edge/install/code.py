@@ -1,6 +1,7 @@
 """Puts domact and its dependencies in a virtual environment under /opt."""
 
 import json
+import platform
 import sys
 from importlib.metadata import distribution
 from pathlib import Path
@@ -33,6 +34,8 @@ def own_source() -> str:
 
 
 def install_code(root: Root, source: str) -> None:
+    if sys.maxsize < 2**32 and (platform.machine() != "armv7l" or sys.version_info >= (3, 12)):
+        raise DomactError("no runtime exists for this 32-bit system; install a 64-bit one")
     folder = root / CODE
     python = folder / "bin/python"
     if not (python.exists() and (folder / "bin/pip").exists()):

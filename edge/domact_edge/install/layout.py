@@ -1,22 +1,18 @@
 """Says where an installed domact lies."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from domact_edge.audio.profiles import USERS_PROFILES
 from domact_edge.core.errors import DomactError
-from domact_edge.diagnostics.systemd import UNIT
 
 ACCOUNT = "domact"
 CODE = Path("/opt/domact")
 COMMAND = Path("/usr/local/bin/domact-edge")
 SETTINGS = USERS_PROFILES.parent
-CONFIG = SETTINGS / "config.toml"
-PASSWORD = SETTINGS / "mqtt-password"
-AUTHORITY = SETTINGS / "mqtt-ca.pem"
 ACCOUNTS = Path("/etc/sysusers.d/domact.conf")
-ENABLED = UNIT.parent / "multi-user.target.wants" / UNIT.name
 SNIPPETS = {"udev": Path("/etc/udev/rules.d"), "alsa": Path("/etc/alsa/conf.d")}
 """By their folder in `firmware_config/`. Boot snippets are only shown."""
 
@@ -66,3 +62,11 @@ class Root:
         (self / path).parent.mkdir(parents=True, exist_ok=True)
         (self / path).unlink(missing_ok=True)
         (self / path).symlink_to(target)
+
+    def remove(self, *paths: Path) -> None:
+        """Delete some files, and each one's folder of drop-ins if nothing else is in it."""
+        for path in paths:
+            (self / path).unlink(missing_ok=True)
+            if path.parent.name.endswith(".service.d"):
+                with suppress(OSError):
+                    (self / path.parent).rmdir()

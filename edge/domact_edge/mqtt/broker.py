@@ -2,10 +2,12 @@
 
 import re
 import ssl
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from domact_edge.audio.stream_address import is_stream
 from domact_edge.config import is_off
 from domact_edge.core.errors import DomactError
 
@@ -79,8 +81,10 @@ def without_login(url: str) -> tuple[str, str | None, str | None]:
     return scheme + address, unquote(user) or None, unquote(password) or None
 
 
-def has_password(url: str) -> bool:
-    return without_login(url)[2] is not None
+def holds_a_password(settings: Mapping[str, object]) -> bool:
+    """Return whether a config must be closed to other users. Any stream's address may be secret."""
+    in_address = without_login(str(settings.get("mqtt")))[2] is not None
+    return in_address or "mqtt_password" in settings or is_stream(str(settings.get("device")))
 
 
 def read_password(file: Path) -> str:

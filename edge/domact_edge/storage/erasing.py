@@ -61,14 +61,14 @@ def delete_expired(home: Home) -> None:
 
 
 def erase_folder(folder: Path) -> None:
-    """Delete all that domact put in a home's folder, which may hold the user's own files too."""
+    """Delete all that domact put in a home's folder but the sound model, which rooms share."""
     recordings = Recordings(folder)
     for each in recordings.activities().values():
         recordings.erase(each)
     delete_copies(folder, but=set())
     for cache in folder.glob(f"{layout.ENGINES}/{'[0-9a-f]' * 16}"):
         shutil.rmtree(cache)
-    _delete_files(folder, *COPIES, layout.DATABASE, layout.SOCKET, layout.SOUND_MODEL)
+    _delete_files(folder, *COPIES, layout.DATABASE, layout.SOCKET)
     with suppress(OSError):
         (folder / layout.ENGINES).rmdir()
 

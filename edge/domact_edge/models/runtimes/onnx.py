@@ -27,8 +27,12 @@ class OnnxModel:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = ERRORS_ONLY
+        # That optimizer would add INT32 biases, which TensorRT has rejected.
+        disabled = ["WeightBiasQuantization"] if providers[0][0] == TENSORRT else []
         with redirect_stdout(sys.stderr):  # it prints why a provider failed, then takes the next
-            self._session = onnxruntime.InferenceSession(content, options, list(providers))
+            self._session = onnxruntime.InferenceSession(
+                content, options, list(providers), disabled_optimizers=disabled
+            )
         processor = self._session.get_providers()[0].removesuffix("ExecutionProvider")
         self.ran_on = f"onnxruntime, {processor.replace('Tensorrt', 'TensorRT')}"
 
