@@ -1,13 +1,23 @@
-"""The tests' Mosquitto and ALSA device, and what Linux says of a running process."""
+"""The tests' Mosquitto, ALSA device and cameras, and what Linux says of a running process."""
 
 import sys
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
+from cameras import CODECS, RtspServer, encode
 from rig import FakeMicrophone, Mosquitto, build_alsa_plugin, children, piano, wait_until
 
-__all__ = ["FakeMicrophone", "Mosquitto", "build_alsa_plugin", "piano", "wait_until"]
+__all__ = [
+    "CODECS",
+    "FakeMicrophone",
+    "Mosquitto",
+    "RtspServer",
+    "build_alsa_plugin",
+    "encode",
+    "piano",
+    "wait_until",
+]
 
 
 def with_children(process):
