@@ -1,4 +1,4 @@
-"""What each of ten camera streams costs on one machine, and a day of a stream whose clock is off."""
+"""What each of ten camera streams costs, and a day of a stream whose clock runs fast."""
 
 import argparse
 import socket
@@ -76,9 +76,8 @@ def drifting(stack, folder, broker, sound, speed):
         camera.sendall(windows[number % len(windows)])
     camera.sendall(windows[0][:32_000])  # a decoder holds the last moment back
     time.sleep(2)
-    print(
-        f"{len(heard.on('day/window'))} windows of {total}; {heard.latest('day/health', 'dropped_s')} s dropped"
-    )
+    dropped_s = heard.latest("day/health", "dropped_s")
+    print(f"{len(heard.on('day/window'))} windows of {total}; {dropped_s} s dropped")
     print("seconds sent and not yet answered, at each hour:", *waiting_s)
 
 
