@@ -1,7 +1,6 @@
 # One service is one room. Its settings are in a file beside this one; see docs/container.md.
 x-room: &room
   build: .
-  image: localhost/domact
   restart: unless-stopped
   read_only: true
   cap_drop: [ALL]
