@@ -1,8 +1,10 @@
 """What was taught stays, stays right, and is undone whole."""
 
+import os
 import shutil
 import subprocess
 import threading
+from pathlib import Path
 
 import av
 import numpy as np
@@ -54,6 +56,20 @@ def test_the_users_own_files_in_a_home_are_never_deleted(home, lessons, tmp_path
     assert "did not make" in json_lines("forget", "--everything")[0]["message"]
     erase_folder(home)
     assert set(home.rglob("*")) == own
+
+
+def test_the_service_changes_no_folders_mode(home, monkeypatch):
+    """Its sandbox refuses that in a home, whose folders have the set-group bit."""
+    chmod, umask = Path.chmod, os.umask(0o007)
+    monkeypatch.setattr(
+        Path,
+        "chmod",
+        lambda path, mode: chmod(path, mode) if path.is_file() else pytest.fail(f"chmod {path}"),
+    )
+    try:
+        assert Stepped(home).home.state.bundles.current
+    finally:
+        os.umask(umask)
 
 
 def test_an_undo_after_an_empty_lesson_spares_the_one_before(home):

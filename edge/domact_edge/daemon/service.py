@@ -52,6 +52,8 @@ def assemble(
         notifier.starting()
     listener = loading.result()
     identity, stale = _identity(home, settings)
+    if source.live and notifier.present:
+        log.info("running %s on %s", learner.bundle.id, learner.analyser.ran_on)
     outlet = MqttOutlet(broker, identity, stale) if broker else None
     # Under systemd, events on stdout would go to a journal that `forget` cannot reach.
     console = (

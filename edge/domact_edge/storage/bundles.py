@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from domact_edge.core.errors import DomactError
 from domact_edge.models.bundle import MANIFEST, Bundle, checksum
 from domact_edge.storage.database import Database
-from domact_edge.storage.layout import STAGING, open_to_group
+from domact_edge.storage.layout import STAGING, make_shared_folder, staging_folder
 from domact_edge.storage.state import BundleChoice, State
 
 STAGING_LIMIT_S = 86_400  # an older folder was left by a command that was killed
@@ -99,16 +98,15 @@ def copy_name(bundle: Bundle) -> str:
 def staged(home: Path, bundle: Bundle) -> Iterator[Path]:
     """Write a bundle durably to a temporary folder in the home, where the daemon can read it."""
     files = {name: bundle.read(name) for name in bundle.manifest.checksums}
-    home.mkdir(0o700, parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=STAGING, dir=home) as staging:
-        (folder := open_to_group(Path(staging)) / "bundle").mkdir(0o770)
+    with staging_folder(home) as staging:
+        folder = make_shared_folder(staging / "bundle")
         for name, content in {**files, MANIFEST: bundle.manifest_file}.items():
             with (folder / name).open("wb") as file:
                 file.write(content)
                 file.flush()
                 os.fchmod(file.fileno(), 0o660)
                 os.fsync(file.fileno())
-        yield open_to_group(folder)
+        yield folder
 
 
 def delete_copies(home: Path, but: set[str | None]) -> None:

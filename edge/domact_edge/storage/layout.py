@@ -1,7 +1,10 @@
 """Says where a home is, and what its files are called."""
 
 import os
+import shutil
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from domact_edge.core.errors import DomactError
@@ -47,11 +50,24 @@ def create_private(path: Path) -> None:
     path.chmod(0o660)
 
 
-def open_to_group(folder: Path) -> Path:
-    """Let the group write a folder, whatever the umask was."""
+def make_shared_folder(folder: Path) -> Path:
+    """Make a folder that the group may write, whatever the umask."""
+    folder.mkdir(0o770)
+    # The service's umask needs no chmod, and its sandbox refuses one that keeps the set-group bit.
     if not (mode := folder.stat().st_mode) & stat.S_IWGRP:
         folder.chmod(mode | stat.S_IRWXG)
     return folder
+
+
+@contextmanager
+def staging_folder(home: Path) -> Iterator[Path]:
+    """Yield a new temporary folder in a home, for what must appear there whole or not at all."""
+    home.mkdir(0o700, parents=True, exist_ok=True)
+    folder = make_shared_folder(home / f"{STAGING}{os.urandom(6).hex()}")
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def no_permission(folder: Path | None) -> DomactError:

@@ -2,10 +2,9 @@
 
 import os
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from domact_edge.config import is_off
-from domact_edge.storage.layout import SOUND_MODEL, STAGING, default_folder
+from domact_edge.storage.layout import SOUND_MODEL, default_folder, staging_folder
 
 
 def find_sound_model(setting: str | None, home: Path | None) -> Path | None:
@@ -18,8 +17,7 @@ def find_sound_model(setting: str | None, home: Path | None) -> Path | None:
 
 def save_sound_model(folder: Path, content: bytes) -> Path:
     """Write the file whole or not at all."""
-    folder.mkdir(0o700, parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=STAGING, dir=folder) as staging:
-        (file := Path(staging, SOUND_MODEL)).write_bytes(content)
+    with staging_folder(folder) as staging:
+        (file := staging / SOUND_MODEL).write_bytes(content)
         file.chmod(0o644)
         return file.replace(folder / SOUND_MODEL)
