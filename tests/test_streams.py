@@ -165,6 +165,26 @@ def test_a_certificate_is_verified(scheme, request, web, tmp_path):
     assert "dBFS ok" in microphone_finding(url, "--stream-ca", tls[1])
 
 
+def test_an_address_in_the_wrong_place_is_not_repeated():
+    for arguments in (["classify", "rtsp://a:s3cret@b/c"], ["run", "--device", "a:s3cret@b/c"]):
+        assert_one_line_error(result := edge(*arguments), "--device")
+        assert "s3cret" not in result.stderr
+
+
+def test_sound_that_a_stream_skips_is_counted(web, listen):
+    with (
+        av.open(io.BytesIO(muxed("flv", "aac"))) as whole,
+        av.open(file := io.BytesIO(), "w", "flv") as holed,
+    ):
+        stream = holed.add_stream_from_template(whole.streams.audio[0])
+        for packet in whole.demux():
+            if packet.pts is not None and not 3 < packet.pts * packet.time_base < 6:
+                packet.stream = stream
+                holed.mux(packet)
+    _, heard = listen(web({"/a": file.getvalue()}) + "/a")
+    assert 3 <= wait_until(lambda: heard.latest("health", "dropped_s")) < 5
+
+
 @pytest.mark.parametrize("password", ["p@ss", "p%40ss", "a/b#c?d:e", "100%"])
 def test_a_password_may_be_typed_as_it_is(password):
     address = parse_stream(f" RTSP://admin:{password}@camera.local/Streaming/101?a=b ")

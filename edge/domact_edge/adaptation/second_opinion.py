@@ -12,7 +12,7 @@ from domact_edge.models.sound_model import TABLE
 
 # Chosen on sets of recordings that the classifier did not train on.
 OWN_DOUBT = 0.01  # added to the classifier's scores, so that it rules nothing out
-BASE_SUPPORT = 0.1  # added to the sound model's, which hears little across a room
+BASE_SUPPORT = 0.05  # added to the sound model's, which hears little across a room
 
 
 @cache

@@ -12,6 +12,7 @@ import soundfile
 
 from domact_edge.audio import ffmpeg
 from domact_edge.audio.format import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, WINDOW_S
+from domact_edge.audio.stream_address import PORTS
 from domact_edge.audio.streamed_wav import to_its_end
 from domact_edge.audio.windows import SHORTEST_S, Window, Windower
 from domact_edge.core.errors import DomactError
@@ -68,6 +69,8 @@ def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
 
 @contextmanager
 def open_recording(path: Path) -> Iterator[Stream]:
+    if str(path).partition(":/")[0].lower() in PORTS:  # its address may hold a password
+        raise DomactError("a stream is not a recording; give it to `run` as --device")
     with ExitStack() as stack:
         try:
             by_ffmpeg = path.suffix.lower() in ffmpeg.SUFFIXES

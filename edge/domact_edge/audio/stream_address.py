@@ -23,7 +23,8 @@ class StreamAddress:
 
 
 def is_stream(device: str) -> bool:
-    return "://" in device
+    """Return whether a device is meant as an address, even one that lacks its scheme."""
+    return "://" in device or ("@" in device and ":" in device)
 
 
 def parse_stream(device: str) -> StreamAddress:

@@ -82,9 +82,11 @@ def capture(address: StreamAddress, authority: str) -> None:
     def keep_reading() -> None:
         try:
             for block, skipped_s in chain([first], blocks):
-                backlog.lost_frames += round(skipped_s * block.sample_rate)
                 size = block.samples * block.layout.nb_channels * SAMPLE_BYTES
-                backlog.add(bytes(memoryview(block.planes[0])[:size]), block.samples)
+                if skipped_s:  # the gap may lie within this block
+                    backlog.lost_frames += block.samples + round(skipped_s * block.sample_rate)
+                else:
+                    backlog.add(bytes(memoryview(block.planes[0])[:size]), block.samples)
         except DomactError as error:
             backlog.fail(error)
 

@@ -19,7 +19,7 @@ from domact_edge.models.outputs import ModelOutputs
 from domact_edge.models.runtimes.interface import AUTO, load_model, usable_runtimes
 from domact_edge.models.sound_model import CLASSES, SoundModel
 
-SURELY_EMPTY = 0.7  # from this score of `absence`, the sound model changed next to no answer
+SURELY_EMPTY = 0.5  # from this score of `absence`, the sound model changed next to no answer
 
 
 @dataclass(frozen=True)
