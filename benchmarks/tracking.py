@@ -77,7 +77,9 @@ def main():
                     edge("teach", home / "teach", *options)
                 windows, pool = edge("classify", home / "test", *options), defaultdict(list)
                 for activity, window in zip(truth(windows), windows, strict=True):
-                    pool[activity].append(Answer(window["scores"], window["cluster"]))
+                    pool[activity].append(
+                        Answer(window["scores"], window["cluster"], taught=taught)
+                    )
                 for name, value in score(day, *replay(day, pool, rng)).items():
                     rows[name][taught].append(value)
     print(f"{f'{len(day) / 360:.0f} hours, mean over homes':<36}{'untaught':>9}{'taught':>9}")

@@ -14,11 +14,12 @@ class Room:
         self.clock.elapsed_s = 10 - hop_s
         self.tracker = Tracker(self.clock, hop_s, hold_s=600)
 
-    def hear(self, activity, seconds, cluster=0):
-        scores = {name: 0.92 if name == activity else 0.01 for name in ACTIVITIES}
+    def hear(self, activity, seconds, cluster=0, doubt=0, taught=False):
+        scores = {name: 0.92 - doubt if name == activity else 0.01 for name in ACTIVITIES}
+        scores["absence"] += doubt
         for _ in range(round(seconds / self.hop_s)):
             self.clock.elapsed_s += self.hop_s
-            self.events += self.tracker.update(Answer(scores, cluster), OCCUPIED)
+            self.events += self.tracker.update(Answer(scores, cluster, taught=taught), OCCUPIED)
         return self
 
     def details(self, event_type, key):
@@ -45,6 +46,18 @@ def test_occupancy_holds_after_the_last_human_sound():
     assert room.tracker.state()["occupied"] is False
     assert room.hear("working", 60).hear("absence", 580).tracker.state()["occupied"] is True
     assert room.hear("absence", 60).tracker.state()["occupied"] is False
+
+
+def test_a_doubtful_activity_counts_only_if_it_was_taught_or_someone_was_just_heard():
+    def started(room):
+        return room.details("activity_started", "activity")
+
+    assert started(Room().hear("cooking", 3600, doubt=0.2)) == ["absence"]
+    assert started(Room().hear("cooking", 30, doubt=0.2).hear("cooking", 10)) == ["cooking"]
+    assert started(Room().hear("cooking", 30, doubt=0.2, taught=True)) == ["cooking"]
+    room = Room().hear("other", 30).hear("cooking", 300, doubt=0.2)
+    assert started(room) == ["other", "cooking"]
+    assert room.hear("cooking", 1000, doubt=0.2).tracker.state()["occupied"] is False
 
 
 @pytest.mark.parametrize("seed", range(10))

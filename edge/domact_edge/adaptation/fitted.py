@@ -26,6 +26,8 @@ class Adaptation:
         self.cluster_names = {each.id: each.name for each in clusters}
         taught = [each for some in lessons.values() for each in some]
         owners = [list(activities).index(name) for name, some in lessons.items() for _ in some]
+        self.taught = set(owners)
+        """The indices of the activities that have a lesson."""
         self.correct = Correction(len(activities), taught, owners)
         self.places = Places([each.signature for each in taught], owners)
         self.nearest_cluster = NearestCluster(clusters)

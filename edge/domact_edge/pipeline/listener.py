@@ -78,6 +78,7 @@ class Listener:
             features=analysis.features,
             outputs=outputs,
             vote=vote,
+            taught=int(scores.argmax()) in adaptation.taught,
         )
 
     def window_message(self, answer: Answer | None, time: str) -> dict[str, Any]:

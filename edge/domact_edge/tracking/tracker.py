@@ -1,14 +1,20 @@
 """Turns windows into activities with starts and ends."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from domact_edge.audio.format import WINDOW_S
+from domact_edge.core.activities import ABSENCE
 from domact_edge.core.clock import Clock, iso_time
 from domact_edge.tracking.smoothing import Belief, Debounce
 
 BELIEF_TO_START = 0.6
+# Rain, a fridge or a fan can sound more like an activity than like nobody for hours, but seldom
+# by this much. It was chosen on sets of recordings that the classifier did not train on.
+CONVINCING_BELOW = 0.03  # the score of `absence`
+CONVINCED_S = 600  # for so long after such a window, doubtful ones count too
+FIRST_ANSWER_S = 60  # at the start, it waits so long for one before it says `absence`
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,8 @@ class Answer:
     scores: dict[str, float]
     """By activity; they sum to 1."""
     cluster: int | None
+    taught: bool = field(default=False, kw_only=True)
+    """Whether this home has a lesson of the likeliest activity."""
 
     @property
     def activity(self) -> str:
@@ -33,7 +41,7 @@ class Event:
 class Tracker:
     def __init__(self, clock: Clock, hop_s: float, hold_s: float) -> None:
         self._clock, self._hop_s, self._hold_s = clock, hop_s, hold_s
-        self._occupied_s = float("-inf")
+        self._occupied_s = self._convinced_s = float("-inf")
         self.occupied_epoch_s: float | None = None
         """When someone was last heard. It is only shown and saved; the hold has its own timer."""
         self.since_s = float("-inf")
@@ -44,6 +52,7 @@ class Tracker:
         now_s = self._clock.now_s()
         if 0 <= (ago_s := self._clock.epoch_s(now_s) - occupied_epoch_s) < self._hold_s:
             self._occupied_s, self.occupied_epoch_s = now_s - ago_s, occupied_epoch_s
+            self._convinced_s = self._occupied_s
 
     def _reset(self) -> None:
         self._belief = Belief(self._hop_s)
@@ -52,7 +61,7 @@ class Tracker:
         self._clustered: Debounce[int] = Debounce(2 * WINDOW_S, self._hop_s)
         self.activity: str | None = None
         self._confidence: float | None = None
-        self._active = False
+        self._active, self._waited_s = False, 0.0
         self._since: str | None = None
         self.cluster: int | None = None
 
@@ -61,6 +70,13 @@ class Tracker:
     ) -> list[Event]:
         """Take a window. With no activity yet, one window starts one, unless it is `doubtful`."""
         now_s, events = self._clock.now_s(), []
+        if not self._is_credible(answer, means_occupied):
+            if self.activity is None and self._waited_s < FIRST_ANSWER_S:
+                self._waited_s += self._hop_s
+                return events
+            answer = replace(
+                answer, scores={name: float(name == ABSENCE) for name in answer.scores}
+            )
         chances = self._belief.update(answer.scores)
         heard = answer.activity
         lasted = self._heard.has_lasted(heard, now_s)
@@ -103,6 +119,14 @@ class Tracker:
             "last_occupied": self.occupied_epoch_s and iso_time(self.occupied_epoch_s),
             "cluster": self.cluster,
         }
+
+    def _is_credible(self, answer: Answer, means_occupied: Mapping[str, bool]) -> bool:
+        """Return whether a window may say that someone is in, by itself or an earlier one."""
+        if not means_occupied[answer.activity]:
+            return True
+        if answer.taught or answer.scores.get(ABSENCE, 0) < CONVINCING_BELOW:
+            self._convinced_s = self._clock.now_s()
+        return self._clock.now_s() - self._convinced_s <= CONVINCED_S
 
     def _end(self, reason: str, ended_s: float) -> list[Event]:
         if self.activity is None:
