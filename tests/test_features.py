@@ -1,4 +1,5 @@
-from dataclasses import replace
+from dataclasses import asdict, replace
+from itertools import permutations
 
 import librosa
 import numpy as np
@@ -10,7 +11,7 @@ from domact_edge.audio.windows import loop
 from domact_edge.features import filter_bank
 from domact_edge.features.cepstra import cepstral_image
 from domact_edge.features.config import FeatureConfig, MfccConfig, ScatteringConfig
-from domact_edge.features.extractor import FeatureExtractor
+from domact_edge.features.extractor import FeatureExtractor, levelled
 from domact_edge.features.mfcc import Mfcc, pool
 from domact_edge.features.planes import Planes
 from domact_edge.features.scattering import Scattering, denoise
@@ -18,6 +19,7 @@ from reference_scattering import reference_scattering
 from rig import demo_sound
 
 SHIPPED = ScatteringConfig()
+ONE_MICROPHONE = FeatureConfig(ScatteringConfig(microphones="one"))
 PAPER = ScatteringConfig(highest_modulation_hz=128, averaging_samples=4096, hop_samples=4096)
 
 
@@ -143,3 +145,25 @@ def test_steady_noise_has_no_modulation():
     noise = np.random.default_rng(0).standard_normal((4, 160_000), np.float32)
     planes = Planes(SHIPPED)(*Scattering(SHIPPED)(noise))
     assert np.abs(planes[2:].mean(axis=2)).max() < 0.25
+
+
+def test_one_healthy_microphone_is_scattered_in_any_channel_order():
+    samples = np.random.default_rng(0).standard_normal((4, 160_000), np.float32)
+    samples[0] *= 0.3  # covered
+    samples[1] += 3 * np.sin(np.arange(160_000) * (2 * np.pi * 120 / 16_000))  # humming
+    samples[3] *= 1.1
+    extract = FeatureExtractor(ONE_MICROPHONE)
+    expected = extract.scattering(levelled(samples)[0][3:])[0]
+    for order in permutations(range(4)):
+        assert error(extract(samples[list(order)]).s1, expected) < 1e-4
+    assert error(FeatureExtractor(FeatureConfig())(samples).s1, expected) > 0.1
+
+
+def test_features_stored_before_the_choice_of_microphones_averaged_all_and_can_be_read():
+    fields = asdict(ONE_MICROPHONE)
+    del fields["scattering"]["microphones"]
+    released = FeatureConfig.from_dict(fields)
+    assert released.scattering.microphones == "all"
+    assert ONE_MICROPHONE.reads_features_of(released) and released.reads_features_of(ONE_MICROPHONE)
+    assert not ONE_MICROPHONE.reads_features_of(FeatureConfig(PAPER))
+    assert not ONE_MICROPHONE.reads_features_of(FeatureConfig(mfcc=MfccConfig(steps=14)))

@@ -1,7 +1,7 @@
 """Every parameter of the features. A bundle stores them, since its models depend on them."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,8 @@ class ScatteringConfig:
     hop_samples: int = 2048
     svd_energy: float | None = None
     """Share of the energy that SVD denoising keeps; None leaves it off."""
+    microphones: Literal["all", "one"] = "all"
+    """Whether to average the scattering of all working microphones, or to take that of one."""
 
 
 @dataclass(frozen=True)
@@ -35,3 +37,11 @@ class FeatureConfig:
     @classmethod
     def from_dict(cls, fields: dict[str, dict[str, Any]]) -> "FeatureConfig":
         return cls(ScatteringConfig(**fields["scattering"]), MfccConfig(**fields["mfcc"]))
+
+    def reads_features_of(self, other: "FeatureConfig") -> bool:
+        """Return whether a model for these features can read those that `other` stored.
+
+        The scattering of one microphone has the shape and nearly the values of the average.
+        """
+        scattering = replace(other.scattering, microphones=self.scattering.microphones)
+        return self == replace(other, scattering=scattering)

@@ -36,12 +36,28 @@ class FeatureExtractor:
     def __call__(self, samples: Floats) -> Features:
         """Features of (microphones, WINDOW_SAMPLES), whatever its DC offset and gain."""
         signal, level_dbfs = levelled(samples)
-        return Features(*self.scattering(signal), self.pooled_mfcc(signal), level_dbfs)
+        return Features(*self.scatter(signal), self.pooled_mfcc(signal), level_dbfs)
+
+    def scatter(self, signal: Floats) -> tuple[Floats, Floats]:
+        """Return S1 and S2 of the microphones that the configuration asks for."""
+        if self.config.scattering.microphones == "one":
+            signal = signal[median_microphone(signal)][None]
+        return self.scattering(signal)
 
     def pooled_mfcc(self, signal: Floats) -> Floats:
         # The mean is the same in any channel order, and costs one transform instead of four.
         mixed = np.full(len(signal), 1 / len(signal), np.float32) @ signal
         return pool(self.mfcc(mixed), self.config.mfcc.steps)
+
+
+def median_microphone(signal: Floats) -> int:
+    """Return the channel of median power, or the louder of the middle two.
+
+    A covered microphone is quieter than the others and one that hums or crackles is louder, so the
+    median is a healthy one, in whatever order the channels come.
+    """
+    powers = [np.vdot(channel, channel) for channel in signal]
+    return int(np.argsort(powers)[len(signal) // 2])
 
 
 def levelled(samples: Floats) -> tuple[Floats, float]:

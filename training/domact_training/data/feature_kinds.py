@@ -25,8 +25,8 @@ class ScatteringKind:
     config: ScatteringConfig
 
     def extractor(self) -> Extract:
-        scattering = FeatureExtractor(FeatureConfig(scattering=self.config)).scattering
-        return lambda samples: scattering(levelled(samples)[0])
+        extract = FeatureExtractor(FeatureConfig(scattering=self.config))
+        return lambda samples: extract.scatter(levelled(samples)[0])
 
 
 @dataclass(frozen=True)
