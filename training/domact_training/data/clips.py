@@ -5,6 +5,9 @@ from dataclasses import dataclass
 SOUND_JOINER = "+"
 UNLABELLED = "unlabelled"
 """The name of a folder whose clips have no label."""
+TAGS = ("talk", "tv", "water", "machine")
+"""Sounds that can go on beside any activity, and beside each other."""
+NO_TAGS = "none"
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,3 +22,5 @@ class Clip:
     """Who, where or in which session recorded it. No split separates a group."""
     fold: str = ""
     dataset: str = ""
+    tags: str = ""
+    """Which of `TAGS` can be heard, joined by `+`, or `none`. It is empty when that is unknown."""

@@ -50,9 +50,11 @@ def read_manifest(path: Path) -> list[Clip]:
         if not file.is_file():
             line = start + 1 + rows.line_num
             raise DomactError(f"{path}, line {line}: no file {file}; correct or remove the row")
-        activity, sound = (fold_name(row.get(name, "")) for name in ("activity", "sound"))
+        activity, sound, tags = (
+            fold_name(row.get(name, "")) for name in ("activity", "sound", "tags")
+        )
         fold = row.get("fold", "").removesuffix(".0")
-        known = activity, sound, row.get("group", ""), fold, row.get("dataset", "")
+        known = activity, sound, row.get("group", ""), fold, row.get("dataset", ""), tags
         clips.append(Clip(str(file), *map(intern, known)))
     if not clips:
         raise DomactError(f"{path} lists no recordings; add a row for each")

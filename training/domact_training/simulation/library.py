@@ -15,7 +15,7 @@ from domact_edge.core.activities import ABSENCE
 from domact_edge.core.errors import DomactError
 from domact_edge.core.ndarrays import Floats
 from domact_training.data.clips import Clip
-from domact_training.simulation.habits import NOBODY_NEEDED, PROMINENCE
+from domact_training.simulation.priors import NOBODY_NEEDED, PROMINENCE
 
 LONGEST_S = 300  # of a longer recording, the start is used
 LOUDNESS_FRAME = SAMPLE_RATE_HZ // 10
@@ -73,12 +73,19 @@ class Library:
             groups = self._clips.setdefault(activity, {}).setdefault(clip.sound, {})
             groups.setdefault(clip.group or clip.file, []).append(clip)
         self.activities = sorted(self._clips)
+        self._activity_of = {
+            sound: activity for activity, sounds in self._clips.items() for sound in sounds
+        }
 
     def __contains__(self, activity: str) -> bool:
         return activity in self._clips
 
-    def has(self, activity: str, sound: str) -> bool:
-        return sound in self._clips[activity]
+    def draw_among(self, rng: np.random.Generator, sounds: Sequence[str]) -> Clip | None:
+        """Return a clip of one of these sounds, whatever its activity, or None if there is none."""
+        if not (present := [sound for sound in sounds if sound in self._activity_of]):
+            return None
+        sound = pick(rng, present)
+        return self.draw(rng, self._activity_of[sound], sound)
 
     def draw(self, rng: np.random.Generator, activity: str, sound: str | None = None) -> Clip:
         """A sound from few groups is drawn less, and within a sound each group counts once."""

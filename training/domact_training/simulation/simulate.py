@@ -1,7 +1,7 @@
 """Writes a set of scenes, with its manifest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -12,16 +12,18 @@ from domact_edge.audio.format import SAMPLE_RATE_HZ
 from domact_edge.core.activities import ABSENCE
 from domact_edge.core.errors import DomactError
 from domact_edge.core.names import folder_name
-from domact_training.data.clips import SOUND_JOINER, UNLABELLED, Clip
+from domact_training.data.clips import NO_TAGS, SOUND_JOINER, UNLABELLED, Clip
 from domact_training.data.dcase import write_dcase
 from domact_training.data.manifest import write_manifest
 from domact_training.parallel import map_in_parallel
 from domact_training.simulation.library import Library
+from domact_training.simulation.responses import MeasuredResponses
 from domact_training.simulation.rooms import random_room
 from domact_training.simulation.scenes import Stage
 
 SCENES_PER_ROOM = 12
 ROOMS_PER_JOB = 20
+MEASURED_SHARE = 0.55  # of the rooms with one microphone
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Simulation:
     dcase: bool
     """Lay the files out as DCASE 2018 Task 5 does, with a session for each room."""
     seed: int
+    responses: MeasuredResponses = field(default_factory=MeasuredResponses)
 
 
 @dataclass(frozen=True)
@@ -66,14 +69,18 @@ def simulate(
 
 def _write_scenes(out: Path, settings: Simulation, job: _Job) -> list[Clip]:
     written = []
-    # An empty home has the most different sounds, so absence gets two turns.
-    turns = job.library.activities + [ABSENCE] * (ABSENCE in job.library)
+    # An empty home has the most different sounds, so absence gets three turns.
+    turns = job.library.activities + [ABSENCE] * 2 * (ABSENCE in job.library)
     turns = [activity for activity in turns if activity or not settings.dcase]
     for start in range(0, len(job.numbers), SCENES_PER_ROOM):
         numbers = job.numbers[start : start + SCENES_PER_ROOM]
         rng = np.random.default_rng([settings.seed, numbers[0]])
-        room = random_room(rng, rng.choice(settings.microphones))
-        stage = Stage(rng, job.library, room, settings.plain)
+        microphones, measured = rng.choice(settings.microphones), settings.responses
+        if microphones == 1 and measured.rooms and rng.random() < MEASURED_SHARE:
+            room = measured.room(rng)
+        else:
+            room = random_room(rng, microphones)
+        stage = Stage(rng, job.library, room, measured, settings.plain)
         for number in numbers:
             activity = turns[number % len(turns)]
             scene = stage.render(activity)
@@ -88,5 +95,6 @@ def _write_scenes(out: Path, settings: Simulation, job: _Job) -> list[Clip]:
                 file, scene.samples.T, SAMPLE_RATE_HZ, "PCM_16", compression_level=compression
             )
             sound = SOUND_JOINER.join(sorted(set(scene.sounds)))
-            written.append(Clip(str(file), activity, sound, group, job.fold))
+            tags = SOUND_JOINER.join(sorted(scene.tags)) or NO_TAGS
+            written.append(Clip(str(file), activity, sound, group, job.fold, tags=tags))
     return written
