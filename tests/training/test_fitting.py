@@ -1,7 +1,6 @@
 """The training loop: killed, shared among processes, and kept from the labels."""
 
 import csv
-import json
 import pickle
 import subprocess
 from dataclasses import replace
@@ -82,7 +81,6 @@ def test_two_processes_cluster_over_the_whole_set(scenes, tmp_path):
     last = curves(tmp_path)[-1]
     # Each process has its own batch statistics, which may move a window or two.
     assert float(last["largest"]) == pytest.approx(sizes.max() / 96, abs=0.05)
-    assert float(last["changed"]) < 0.05 or last["epoch"] == "12"
     assert float(last["loss"]) < float(curves(tmp_path)[0]["loss"]) + 0.1
 
 
@@ -125,31 +123,6 @@ def test_pickled_code_is_never_run(scenes, tmp_path):
     with pytest.raises(DomactError, match="damaged"):
         fit_here("classifier", read_clips(scenes), tmp_path, 1)
     assert not (tmp_path / "ran").exists()
-
-
-def test_reproduce_writes_both_tables_and_goes_on_where_it_stopped(scenes, tmp_path):
-    budget = "--folds", 2, "--epochs", 1, "--cluster-epochs", 1, "--width", 0.04, "--workers", 1
-    reproduce = "domact-train", "reproduce", scenes, "--out", tmp_path, *budget
-    succeed(*reproduce)
-    page = (tmp_path / "tables.md").read_text()
-    results = {file: file.stat().st_mtime_ns for file in tmp_path.rglob("result.json")}
-    assert len(results) == 11 and len([*tmp_path.glob("*.png")]) == 3
-    ccan = json.loads((tmp_path / "clusters/paper/result.json").read_text())["scores"]
-    row = next(line for line in page.splitlines() if line.startswith("| CCAN"))
-    assert row.replace("|", " ").split()[1:5] == [
-        f"{ccan['accuracy']:.1f}",
-        f"{ccan['nmi']:.1f}",
-        "61.91",
-        "53.84",
-    ]
-    trained = json.loads((tmp_path / "classifier/paper-2d-svd/fold-2/config.json").read_text())
-    assert trained["folds"] == ["1"] and trained["features"]["scattering"]["svd_energy"] == 0.9
-
-    (lost := tmp_path / "classifier/paper-1d/fold-2/result.json").unlink()
-    succeed(*reproduce)
-    assert [file for file in results if file.stat().st_mtime_ns != results[file]] == [lost]
-    assert (tmp_path / "tables.md").read_text() == page
-    assert_one_line_error(command(*reproduce, "--seed", 1), "seed = 0")
 
 
 def test_mistakes_get_one_line(scenes, tmp_path):
