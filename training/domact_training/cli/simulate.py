@@ -22,6 +22,13 @@ def simulate(
     dcase: Annotated[
         bool, typer.Option("--dcase", help="Lay the files out as DCASE 2018 Task 5 does.")
     ] = False,
+    one_house: Annotated[
+        bool,
+        typer.Option(
+            "--one-house",
+            help="Imitate DCASE 2018 Task 5: one room, four arrays, its classes and its layout.",
+        ),
+    ] = False,
     folds: options.Folds = "",
     without_sets: Annotated[
         str, typer.Option(metavar="A,B", help="Leave out these data sets.", show_default=False)
@@ -31,6 +38,7 @@ def simulate(
 ) -> None:
     """Play labelled sounds in simulated rooms, to simulated microphones."""
     from domact_training.data.datasets import read_clips
+    from domact_training.simulation.one_house import simulate_one_house
     from domact_training.simulation.simulate import Simulation, simulate
 
     counts = [int(word) if word.isdecimal() else 0 for word in options.split(microphones)]
@@ -38,6 +46,13 @@ def simulate(
         raise typer.BadParameter(
             f"give numbers from 1 to {FLAC_CHANNELS}.", param_hint="--microphones"
         )
+    if one_house and counts != [4]:
+        raise typer.BadParameter(
+            "the arrays of --one-house have 4; leave this out.", param_hint="--microphones"
+        )
     clips = read_clips(sounds, options.split(folds), options.split(without_sets))
-    written = simulate(clips, out, Simulation(scenes, counts, plain, dcase, seed), workers)
+    if one_house:
+        written = simulate_one_house(clips, out, scenes, seed, workers)
+    else:
+        written = simulate(clips, out, Simulation(scenes, counts, plain, dcase, seed), workers)
     print(f"wrote {len(written)} scenes to {out}")
