@@ -19,3 +19,8 @@ class Clip:
     """Who, where or in which session recorded it. No split separates a group."""
     fold: str = ""
     dataset: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class FirstChannel(Clip):
+    """A clip whose features come from its first working channel alone."""

@@ -16,7 +16,8 @@ from domact_edge.audio.channels import working_channels
 from domact_edge.audio.files import read_windows
 from domact_edge.core.errors import DomactError
 from domact_edge.core.ndarrays import Floats
-from domact_training.data.clips import Clip
+from domact_training.data.clips import Clip, FirstChannel
+from domact_training.data.code_digest import code_digest
 from domact_training.data.feature_kinds import FeatureKind
 from domact_training.parallel import map_in_parallel
 
@@ -35,7 +36,8 @@ class FeatureSet:
     """One row for each window of the clips. A broken clip is named and skipped.
 
     A shard is a file of rows, and an index that is written last: a run that was cut short goes
-    on from the shards that have one.
+    on from the shards that have one. Its name is a hash of its files, the kind's parameters and
+    the code that reads and transforms them.
     """
 
     def __init__(self, clips: Sequence[Clip], kind: FeatureKind, workers: int | None = None):
@@ -85,9 +87,10 @@ class FeatureSet:
 
 def _shards(clips: Sequence[Clip], kind: FeatureKind) -> Iterator[tuple[list[Clip], Path]]:
     """Never across folds, so that any choice of folds reuses the same shards."""
+    code = code_digest(__name__, type(kind).__module__)
     for _, fold in groupby(sorted(clips, key=lambda clip: clip.fold), lambda clip: clip.fold):
         for batch, identities in _batches(fold):
-            key = hashlib.sha256(repr((kind, identities)).encode()).hexdigest()[:32]
+            key = hashlib.sha256(repr((code, kind, identities)).encode()).hexdigest()[:32]
             yield batch, cache_folder() / f"{key}.rows"
 
 
@@ -99,7 +102,8 @@ def _batches(clips: Iterable[Clip]) -> Iterator[tuple[list[Clip], list[object]]]
         file = Path(clip.file).absolute()
         stat = file.stat() if file.exists() else None
         batch.append(clip)
-        identities.append((str(file), stat and (stat.st_size, stat.st_mtime_ns, stat.st_mode)))
+        version = stat and (stat.st_size, stat.st_mtime_ns, stat.st_mode)
+        identities.append((str(file), version, isinstance(clip, FirstChannel)))
         size += stat.st_size if stat else 0
         if len(batch) == CLIPS_PER_SHARD or size >= BYTES_PER_SHARD:
             yield batch, identities
@@ -123,7 +127,8 @@ def _write_shard(kind: FeatureKind, shard: tuple[list[Clip], Path]) -> None:
             try:
                 for window in read_windows(Path(clip.file)):
                     if channels := working_channels(window.samples):
-                        parts = extract(window.samples[channels])
+                        heard = channels[:1] if isinstance(clip, FirstChannel) else channels
+                        parts = extract(window.samples[heard])
                         file.writelines(part.tobytes() for part in parts)
                         index["clips"].append(number)
                         index["parts"] = [(part.dtype.str, part.shape) for part in parts]
