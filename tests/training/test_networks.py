@@ -88,15 +88,14 @@ def test_scores_by_class():
 @pytest.mark.parametrize(
     "preset", ["paper", "stacked", "convolutional", "lstm", "stacked-capsules"]
 )
-def test_every_weight_of_an_autoencoder_learns_also_in_mixed_precision(preset):
+def test_every_weight_of_an_autoencoder_learns(preset):
     recipe = read_recipe("clusters", preset).changed(width=0.1)
     model = Checkpoint("clusters", recipe.features, recipe.network, {}).new_model()
     images = torch.randn(4, 1, 28, 28)
-    with torch.autocast("cpu", torch.bfloat16, enabled=preset != "lstm"):  # oneDNN's may lack it
-        code = model.encode(images)
-        assignments, rebuilt = model.assign(model.embed(code)), model.reconstruct(code)
-    assert assignments.dtype == torch.float32 and rebuilt.shape == images.shape
-    (rebuilt.float().square().mean() + assignments[:, 0].sum()).backward()
+    code = model.encode(images)
+    assignments, rebuilt = model.assign(model.embed(code)), model.reconstruct(code)
+    assert rebuilt.shape == images.shape
+    (rebuilt.square().mean() + assignments[:, 0].sum()).backward()
     assert all(each.grad.isfinite().all() for each in model.parameters())
 
 

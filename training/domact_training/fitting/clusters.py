@@ -22,6 +22,7 @@ from domact_training.models.autoencoder import (
     clustering_loss,
     target_distribution,
 )
+from domact_training.models.precision import full_precision
 
 STANDARDISING_ROWS = 2_000
 COLLAPSED_ABOVE = 0.8  # of the windows in one cluster
@@ -83,6 +84,11 @@ class ClustersTask(Task):
         return torch.from_numpy(cepstral_image(views)), target.repeat(2, 1)
 
     def forward(self, images: Tensor, target: Tensor) -> Tensor:
+        """Return the loss in 32 bits, since soft assignments differ by less than 16 can tell."""
+        with full_precision(images.device):
+            return self._joint_loss(images, target)
+
+    def _joint_loss(self, images: Tensor, target: Tensor) -> Tensor:
         """While pretraining, the target is all zeros, and so is the clustering loss."""
         model, fit = self.model, self.fit
         images = model.standardise(images)

@@ -4,10 +4,11 @@ import logging
 import warnings
 from collections.abc import Callable
 from datetime import timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from lightning.fabric import Fabric
+from lightning.fabric.plugins.precision.amp import MixedPrecision
 from lightning.fabric.strategies.ddp import DDPStrategy
 
 from domact_edge.core.errors import DomactError
@@ -15,6 +16,16 @@ from domact_edge.core.errors import DomactError
 LONGEST_WAIT = timedelta(hours=12)  # the others wait while one process computes features
 
 Result = TypeVar("Result")
+
+
+class Autocast(MixedPrecision):
+    """Mixed precision that leaves each batch in 32 bits, for autocast to narrow where it is safe.
+
+    Fabric's own rounds every float of a batch to 16 bits, the targets too.
+    """
+
+    def convert_input(self, data: Any) -> Any:
+        return data
 
 
 def launch(devices: int = 1, machines: int = 1) -> Fabric:
@@ -33,18 +44,17 @@ def launch(devices: int = 1, machines: int = 1) -> Fabric:
         devices=devices,
         num_nodes=machines,
         strategy=DDPStrategy(timeout=LONGEST_WAIT) if devices * machines > 1 else "auto",
-        precision=(
-            "32-true"
-            if not gpus
-            else "bf16-mixed"
-            if torch.cuda.is_bf16_supported(including_emulation=False)
-            else "16-mixed"
-        ),
+        plugins=_cuda_precision() if gpus else None,
     )
     fabric.launch()
     if not fabric.is_global_zero:
         logging.disable(logging.WARNING)
     return fabric
+
+
+def _cuda_precision() -> Autocast:
+    native = torch.cuda.is_bf16_supported(including_emulation=False)
+    return Autocast("bf16-mixed" if native else "16-mixed", "cuda")
 
 
 def once_a_machine(fabric: Fabric, fill_cache: Callable[[], Result]) -> Result:

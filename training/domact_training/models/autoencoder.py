@@ -60,7 +60,7 @@ class Autoencoder(nn.Module):
 
     def embed(self, code: Tensor) -> Tensor:
         """What is clustered."""
-        return code.float()
+        return code
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         """Soft cluster assignments and the embedding."""

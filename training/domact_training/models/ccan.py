@@ -1,7 +1,6 @@
 """The convolutional capsule autoencoder network of Lin et al."""
 
 import math
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
 import torch
@@ -67,11 +66,10 @@ class Ccan(Autoencoder):
         """The class capsules: (batch, capsules, dimensions)."""
         config, batch = self.config, image.shape[0]
         grid = self.encoder(image).permute(0, 2, 3, 1)
-        with _in_full_precision(grid):
-            primary = squash(grid.float().reshape(batch, -1, config.primary_dimensions))
-            votes = primary.transpose(0, 1) @ self.votes
-            predictions = votes.reshape(-1, batch, config.class_capsules, config.class_dimensions)
-            return route(predictions.permute(1, 2, 0, 3).contiguous(), config.routing_iterations)
+        primary = squash(grid.reshape(batch, -1, config.primary_dimensions))
+        votes = primary.transpose(0, 1) @ self.votes
+        predictions = votes.reshape(-1, batch, config.class_capsules, config.class_dimensions)
+        return route(predictions.permute(1, 2, 0, 3).contiguous(), config.routing_iterations)
 
     def reconstruct(self, code: Tensor) -> Tensor:
         image: Tensor = self.decoder(code.flatten(1))
@@ -83,13 +81,6 @@ class Ccan(Autoencoder):
             return embedding
         centred = embedding - embedding.mean(dim=-1, keepdim=True)
         return centred / lengths(centred)[..., None]
-
-
-def _in_full_precision(tensor: Tensor) -> AbstractContextManager[object]:
-    """Capsules' lengths differ by less than 16 bits can tell."""
-    device = tensor.device.type
-    mixed = torch.is_autocast_enabled(device)
-    return torch.autocast(device, enabled=False) if mixed else nullcontext()
 
 
 def lengths(capsules: Tensor) -> Tensor:

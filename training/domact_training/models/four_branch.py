@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from domact_edge.features.planes import FIRST_ORDER_PLANES, Planes
 from domact_training.models.backbone import Backbone
+from domact_training.models.precision import full_precision
 from domact_training.recipes import WIDTH
 
 
@@ -14,6 +15,8 @@ from domact_training.recipes import WIDTH
 class FourBranchConfig:
     two_dimensional: bool = False
     """The paper's `2d` opens with 7x7; `1d` opens across the whole feature axis, then 1x3."""
+    max_pool: bool = False
+    """Follow the opening with 3x3 max pooling of stride 2, as ResNet does."""
     widths: tuple[int, ...] = field(default=(64, 128, 256, 512), metadata=WIDTH)
     blocks: tuple[int, ...] = (3, 4, 6, 3)
     lstm: int = field(default=128, metadata=WIDTH)
@@ -52,6 +55,8 @@ class ResNetBranch(nn.Module):
             else nn.Conv2d(1, width, (rows, 1), bias=False)
         )
         layers: list[nn.Module] = [opening, nn.BatchNorm2d(width), nn.ReLU()]
+        if config.max_pool:
+            layers.append(nn.MaxPool2d(3, 2, 1))
         height = 3 if config.two_dimensional else 1
         for stage, (outputs, count) in enumerate(zip(config.widths, config.blocks, strict=True)):
             for block in range(count):
@@ -71,7 +76,8 @@ class LstmBranch(nn.Module):
         self.lstm = nn.LSTM(rows, config.lstm, batch_first=True)
 
     def forward(self, matrix: Tensor) -> Tensor:
-        states: Tensor = self.lstm(matrix.transpose(1, 2))[0]
+        with full_precision(matrix.device):  # not every backend has an LSTM in 16 bits
+            states: Tensor = self.lstm(matrix.transpose(1, 2))[0]
         return states.mean(dim=1)
 
 

@@ -56,12 +56,12 @@ class StackedCapsules(Autoencoder):
         return objects
 
     def embed(self, code: Tensor) -> Tensor:
-        return code[..., 0].float().sigmoid()
+        return code[..., 0].sigmoid()
 
     def reconstruct(self, code: Tensor) -> Tensor:
         features = nn.functional.pad(code[..., 1:].tanh(), (1, 0), value=1)
         parts = torch.einsum("boi,oip->bp", features * code[..., :1].sigmoid(), self.votes)
-        poses, presences = torch.split(parts.float().reshape(-1, PART), POSE, dim=1)
+        poses, presences = torch.split(parts.reshape(-1, PART), POSE, dim=1)
         maps = torch.eye(2, 3, device=code.device) + poses.tanh().reshape(-1, 2, 3) / 4
         grid = nn.functional.affine_grid(maps, [len(maps), *self.shape], align_corners=False)
         templates = self.templates.repeat(len(code), 1, 1, 1)
