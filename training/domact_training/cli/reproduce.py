@@ -22,6 +22,9 @@ def reproduce(
         int | None,
         typer.Option(min=1, help="Of pretraining, and at most as many joint. [default: 100, 2000]"),
     ] = None,
+    seeds: Annotated[
+        int, typer.Option(min=1, help="Fit each clustering so many times, counting up from --seed.")
+    ] = 3,
     shuffle_and_mix: options.ShuffleAndMix = False,
     seed: options.Seed = 0,
     devices: options.Devices = 1,
@@ -36,5 +39,5 @@ def reproduce(
 
     run = Run(launch(devices, machines), out, seed, workers)
     budget = Budget(width, epochs, cluster_epochs, shuffle_and_mix)
-    reproduce(data, options.split(folds), budget, run)
+    reproduce(data, options.split(folds), seeds, budget, run)
     run.fabric.print(f"wrote {out / PAGE}")

@@ -5,7 +5,7 @@ import json
 import logging
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, astuple, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from sklearn.preprocessing import scale
 from domact_edge.core.names import folder_name
 from domact_edge.core.ndarrays import Floats
 from domact_training.checkpoints import SETTINGS, load_checkpoint
-from domact_training.data.clips import Clip
+from domact_training.data.clips import Clip, FirstChannel
 from domact_training.data.datasets import hold_out
 from domact_training.data.feeds import Feed, LogMelFeed
 from domact_training.evaluation import score
@@ -26,8 +26,8 @@ from domact_training.fitting.hardware import describe, once_a_machine
 from domact_training.fitting.loop import CURVES, Run
 from domact_training.models.autoencoder import AutoencoderConfig
 from domact_training.models.hgtr import gradient_histograms
-from domact_training.papers.published import HGTR
-from domact_training.recipes import read_recipe
+from domact_training.papers.published import BASELINE, HGTR, ClassifierRow
+from domact_training.recipes import Recipe, read_recipe
 
 RESULT = "result.json"
 PICTURED = "pictured.npz"
@@ -38,36 +38,49 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Budget:
-    """The same for every method. None leaves the presets as they are."""
+    """How much training each method gets. None leaves the presets as they are."""
 
     width: float = 1
     classifier_epochs: int | None = None
     cluster_epochs: int | None = None
     shuffle_and_mix: bool = False
 
+    def classifier_recipe(self, preset: str) -> Recipe:
+        """Return the preset within this budget.
+
+        The DCASE baseline keeps its width, which is tiny already. Its epoch reads one channel of
+        each clip, so it gets an epoch for each channel.
+        """
+        width, epochs = self.width, self.classifier_epochs
+        if preset == BASELINE:
+            width, epochs = 1, epochs and epochs * LogMelFeed.views
+        return read_recipe("classifier", preset).changed(width, self.shuffle_and_mix, epochs=epochs)
+
 
 class Experiments:
     def __init__(self, source: Path, clips: Sequence[Clip], budget: Budget, run: Run) -> None:
         self._source, self._clips, self._budget, self._run = source, clips, budget, run
 
-    def classify(self, preset: str, fold: str) -> None:
-        budget, fabric = self._budget, self._run.fabric
-        run = replace(self._run, folder=classifier_folder(self._run.folder, preset, fold))
+    def classify(self, row: ClassifierRow, fold: str) -> None:
+        """Train one classifier without `fold`, and score it on that fold."""
+        fabric = self._run.fabric
+        run = replace(self._run, folder=classifier_folder(self._run.folder, row, fold))
         if not self._begin(run):
             return
-        train, test = hold_out(self._source, [c for c in self._clips if c.activity], fold)
-        recipe = read_recipe("classifier", preset).changed(
-            budget.width, budget.shuffle_and_mix, epochs=budget.classifier_epochs
-        )
+        clips = [clip for clip in self._clips if clip.activity]
+        if row.one_microphone:
+            clips = [FirstChannel(*astuple(clip)) for clip in clips]
+        train, test = hold_out(self._source, clips, fold)
+        recipe = self._budget.classifier_recipe(row.preset)
         checkpoint, model = _trained(run, lambda: fit_classifier(train, recipe, run))
         feed = once_a_machine(fabric, lambda: checkpoint.feed(test, run.workers))
         scores = score(feed, inference.answers(model, feed, fabric), checkpoint.labels)
         _write_result(run, asdict(scores), _training_cost(run))
 
-    def cluster(self, preset: str) -> None:
-        """As in the paper, it is fitted without labels on the very clips that it is scored on."""
+    def cluster(self, preset: str, seed: int) -> None:
+        """Fit one method without labels, and score it on the same clips, as the paper does."""
         budget, fabric = self._budget, self._run.fabric
-        run = replace(self._run, folder=clusters_folder(self._run.folder, preset))
+        run = replace(self._run, folder=clusters_folder(self._run.folder, preset, seed), seed=seed)
         if not self._begin(run):
             return
         feed: Feed
@@ -101,12 +114,12 @@ class Experiments:
         return True
 
 
-def classifier_folder(out: Path, preset: str, fold: str) -> Path:
-    return out / "classifier" / preset / f"fold-{folder_name(fold)}"
+def classifier_folder(out: Path, row: ClassifierRow, fold: str) -> Path:
+    return out / "classifier" / row.name / f"fold-{folder_name(fold)}"
 
 
-def clusters_folder(out: Path, preset: str) -> Path:
-    return out / "clusters" / preset
+def clusters_folder(out: Path, preset: str, seed: int) -> Path:
+    return out / "clusters" / preset / f"seed-{seed}"
 
 
 def read_curves(folder: Path) -> list[dict[str, float]]:

@@ -15,11 +15,12 @@ from domact_training.papers.published import CLASSIFIERS, CLUSTERINGS
 PERPLEXITY = 30
 
 
-def draw_all(out: Path, folds: Sequence[str]) -> None:
+def draw_all(out: Path, folds: Sequence[str], seed: int) -> None:
+    """Draw the confusions of all folds, and the rest for the first fold and this seed."""
     with matplotlib.rc_context({"text.parse_math": False, "font.size": 8}):  # labels stay text
         _confusions(out, folds).savefig(out / "confusion.png")
-        _embeddings(out).savefig(out / "t-sne.png")
-        _curves(out, folds[0]).savefig(out / "curves.png")
+        _embeddings(out, seed).savefig(out / "t-sne.png")
+        _curves(out, folds[0], seed).savefig(out / "curves.png")
 
 
 def _panels() -> tuple[Figure, list[Any]]:
@@ -41,15 +42,14 @@ def _confusions(out: Path, folds: Sequence[str]) -> Figure:
         panel.set_xticks(range(len(labels)), labels, rotation=45, ha="right")
         panel.set_yticks(range(len(labels)), labels)
         panel.set(title=f"{title}: per cent of each row", xlabel="answer", ylabel="truth")
-    for unused in panels:
-        unused.remove()
     return figure
 
 
-def _embeddings(out: Path) -> Figure:
+def _embeddings(out: Path, seed: int) -> Figure:
     figure, panels = _panels()
     for panel, row in zip(panels, CLUSTERINGS, strict=True):
-        pictured = np.load(experiments.clusters_folder(out, row.preset) / experiments.PICTURED)
+        folder = experiments.clusters_folder(out, row.preset, seed)
+        pictured = np.load(folder / experiments.PICTURED)
         labels = pictured["labels"]
         t_sne = TSNE(perplexity=min(PERPLEXITY, len(labels) / 3), init="random", random_state=0)
         points = t_sne.fit_transform(pictured["embeddings"])
@@ -61,14 +61,14 @@ def _embeddings(out: Path) -> Figure:
     return figure
 
 
-def _curves(out: Path, fold: str) -> Figure:
+def _curves(out: Path, fold: str, seed: int) -> Figure:
     figure = Figure((13, 4.2), layout="constrained")
     folders = {
         f"classifiers, fold {fold}": {
-            row.title: experiments.classifier_folder(out, row.preset, fold) for row in CLASSIFIERS
+            row.title: experiments.classifier_folder(out, row, fold) for row in CLASSIFIERS
         },
-        "autoencoders": {
-            row.title: experiments.clusters_folder(out, row.preset) for row in CLUSTERINGS
+        f"autoencoders, seed {seed}": {
+            row.title: experiments.clusters_folder(out, row.preset, seed) for row in CLUSTERINGS
         },
     }
     for panel, (title, methods) in zip(figure.subplots(1, 2), folders.items(), strict=True):

@@ -9,9 +9,15 @@ from domact_edge.core.activities import ACTIVITIES
 class ClassifierRow:
     title: str
     preset: str
-    macro_f1: float
+    macro_f1: float | None
     class_f1: tuple[float, ...] = ()
     """In the order of ACTIVITIES."""
+    one_microphone: bool = False
+
+    @property
+    def name(self) -> str:
+        """The folder of its results."""
+        return f"{self.preset}-one-microphone" if self.one_microphone else self.preset
 
     def f1_of(self, label: str) -> float | None:
         return dict(zip(ACTIVITIES, self.class_f1, strict=False)).get(label)
@@ -26,10 +32,11 @@ class ClustersRow:
 
 
 HGTR = "hgtr"
+BASELINE = "dcase-baseline"
 
-# Ezra et al., table I; the baseline's figure is the challenge's.
+# Ezra et al., table I; the baseline's figure is the challenge's. The last row is not theirs.
 CLASSIFIERS = (
-    ClassifierRow("DCASE baseline CNN", "dcase-baseline", 84.50),
+    ClassifierRow("DCASE baseline CNN", BASELINE, 84.50),
     ClassifierRow(
         "1d", "paper-1d", 87.24, (83.59, 95.93, 82.10, 88.87, 55.36, 94.99, 100, 99.74, 84.61)
     ),
@@ -48,6 +55,7 @@ CLASSIFIERS = (
         85.82,
         (84.73, 94.20, 73.31, 87.13, 54.22, 94.06, 100, 99.77, 85.09),
     ),
+    ClassifierRow("1d, one microphone", "paper-1d", None, one_microphone=True),
 )
 
 # Lin et al., table 5.

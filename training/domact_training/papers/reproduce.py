@@ -17,27 +17,32 @@ PAGE = "tables.md"
 PLAN = "plan.json"
 
 
-def reproduce(source: Path, folds: Sequence[str], budget: Budget, run: Run) -> None:
-    """With no `folds`, each is held out in turn."""
+def reproduce(
+    source: Path, folds: Sequence[str], seed_count: int, budget: Budget, run: Run
+) -> None:
+    """Write both papers' tables and plots. With no `folds`, each is held out in turn."""
     clips = with_folds(read_clips(source))
     folds = _checked_folds(source, clips, folds)
     if run.fabric.is_global_zero:
         plan = {"data": str(source.resolve()), "clips": len(clips), "seed": run.seed}
         _keep_to(run.folder / PLAN, plan | asdict(budget))
     experiments = Experiments(source, clips, budget, run)
-    for clustering in CLUSTERINGS:
-        experiments.cluster(clustering.preset)
+    seeds = [(run.seed + each) % 2**32 for each in range(seed_count)]
+    for seed in seeds:
+        for clustering in CLUSTERINGS:
+            experiments.cluster(clustering.preset, seed)
     for fold in folds:
         for classifier in CLASSIFIERS:
-            experiments.classify(classifier.preset, fold)
+            experiments.classify(classifier, fold)
     if run.fabric.is_global_zero:
         about = (
             f"{len(clips):,} clips, at {budget.width:g} times the papers' width, with "
             f"{budget.classifier_epochs or 'the default'} epochs for each classifier and "
-            f"{budget.cluster_epochs or 'the default'} epochs of pretraining for each autoencoder."
+            f"{budget.cluster_epochs or 'the default'} epochs of pretraining for each autoencoder. "
+            "The DCASE baseline keeps its width, and gets those epochs for each of four channels."
         )
-        (run.folder / PAGE).write_text(tables.page(run.folder, folds, about), "utf-8")
-        plots.draw_all(run.folder, folds)
+        (run.folder / PAGE).write_text(tables.page(run.folder, folds, seeds, about), "utf-8")
+        plots.draw_all(run.folder, folds, seeds[0])
 
 
 def _checked_folds(source: Path, clips: Sequence[Clip], asked: Sequence[str]) -> Sequence[str]:
