@@ -24,3 +24,8 @@ class Clip:
     dataset: str = ""
     tags: str = ""
     """Which of `TAGS` can be heard, joined by `+`, or `none`. It is empty when that is unknown."""
+
+
+@dataclass(frozen=True, slots=True)
+class FirstChannel(Clip):
+    """A clip whose features come from its first working channel alone."""
