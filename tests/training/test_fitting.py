@@ -111,7 +111,7 @@ def test_merged_classifiers_average_their_logits(scenes, tmp_path):
     checkpoint, merged = merge([tmp_path / "1", tmp_path / "2"])
     planes = torch.randn(3, 6, 55, 79)
     assert torch.allclose(merged(planes)[0], sum(m(planes)[0] for m in models) / 2, atol=1e-5)
-    assert checkpoint.folds == ["1", "2"] and len(merged.keepsakes) == len(merged.heads)
+    assert checkpoint.folds == ["1", "2"] and len(merged.rehearsal_set) == len(merged.heads)
 
 
 def test_pickled_code_is_never_run(scenes, tmp_path):

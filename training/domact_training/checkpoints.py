@@ -25,7 +25,8 @@ from domact_training.recipes import build, build_network
 
 WEIGHTS = "weights.safetensors"
 SETTINGS = "config.json"
-KEEPSAKES = "keepsakes"
+REHEARSAL_SET = "rehearsal_set"
+RELEASED_REHEARSAL_SET = "keepsakes"  # its name in the checkpoints of 0.1
 STARTER = Path(__file__).parent / "starter"
 AUTOENCODERS = {
     "ccan": (Ccan, CcanConfig),
@@ -79,8 +80,8 @@ class Checkpoint:
 def save_checkpoint(folder: Path, checkpoint: Checkpoint, model: Model) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     weights = dict(model.state_dict())
-    if isinstance(model, Classifier) and model.keepsakes is not None:
-        weights[KEEPSAKES] = model.keepsakes.half()
+    if isinstance(model, Classifier) and model.rehearsal_set is not None:
+        weights[REHEARSAL_SET] = model.rehearsal_set.half()
     for name, content in (
         (WEIGHTS, save({name: tensor.cpu().contiguous() for name, tensor in weights.items()})),
         (SETTINGS, f"{json.dumps(asdict(checkpoint), indent=2)}\n".encode()),
@@ -99,8 +100,9 @@ def load_checkpoint(folder: Path, kind: str | None = None) -> tuple[Checkpoint, 
         features = FeatureConfig.from_dict(settings["features"])
         checkpoint = Checkpoint(**{**settings, "features": features})
         model, weights = checkpoint.new_model(), load_file(folder / WEIGHTS)
-        if isinstance(model, Classifier) and KEEPSAKES in weights:
-            model.keepsakes = weights.pop(KEEPSAKES).float()
+        for name in (REHEARSAL_SET, RELEASED_REHEARSAL_SET):
+            if isinstance(model, Classifier) and name in weights:
+                model.rehearsal_set = weights.pop(name).float()
         model.load_state_dict(weights)
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
         raise DomactError(f"{folder} is not a whole checkpoint; {cure}") from error

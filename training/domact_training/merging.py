@@ -26,12 +26,13 @@ def merge(folders: Sequence[Path]) -> tuple[Checkpoint, Classifier]:
     merged = models[0]
     merged.backbones = nn.ModuleList(each for model in models for each in model.backbones)
     merged.heads = nn.ModuleList(each for model in models for each in model.heads)
-    kept = [model.keepsakes for model in models if model.keepsakes is not None]
+    merged.tag_heads = nn.ModuleList(each for model in models for each in model.tag_heads)
+    kept = [model.rehearsal_set for model in models if model.rehearsal_set is not None]
     if len(kept) < len(models):
-        merged.keepsakes = None
+        merged.rehearsal_set = None
     else:
         rows = torch.arange(max(each.shape[1] for each in kept))
-        merged.keepsakes = torch.cat([each[:, rows % each.shape[1]] for each in kept])
+        merged.rehearsal_set = torch.cat([each[:, rows % each.shape[1]] for each in kept])
     network = {**checkpoints[0].network, "members": len(merged.heads)}
     folds = sorted({fold for checkpoint in checkpoints for fold in checkpoint.folds})
     return replace(checkpoints[0], network=network, folds=folds), merged

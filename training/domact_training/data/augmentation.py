@@ -15,6 +15,10 @@ SEGMENTS = 5
 class Augmentation:
     colouring_db: float = 0.0
     """Standard deviation of a smooth random frequency response."""
+    ripple_db: float = 0.0
+    """Standard deviation of each band's own gain, such as a room's modes give."""
+    contrast: float = 0.0
+    """Standard deviation of the log of a factor on each plane, which widens or narrows dynamics."""
     shift_bands: int = 0
     masked_bands: int = 0
     frames: int = 0
@@ -35,10 +39,15 @@ class Augmenter:
         """A batch of scattering, which this overwrites, to a batch of planes."""
         settings = self._settings
         decibels = rng.normal(0, settings.colouring_db, (len(s1), COLOURING_TERMS)) @ self._curves
+        if settings.ripple_db:
+            decibels += rng.normal(0, settings.ripple_db, decibels.shape)
         gain = (10 ** (decibels / 20)).astype(np.float32)[..., None]
         s1 *= gain
         s2 *= gain[:, self._parent]
         planes = self._planes(s1, s2)
+        if settings.contrast:
+            factors = rng.lognormal(0, settings.contrast, (*planes.shape[:2], 1, 1))
+            planes *= factors.astype(np.float32)
         bands, frames = planes.shape[-2:]
         length = min(settings.frames or frames, frames)
         changed = np.empty((*planes.shape[:-1], length), np.float32)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -13,13 +13,17 @@ from domact_edge.core.ndarrays import Integers
 from domact_training.data.augmentation import Augmentation, shuffle_and_mix
 from domact_training.data.clips import SOUND_JOINER
 from domact_training.data.feeds import Feed
+from domact_training.fitting.distillation import Distillation, StudentHeads, TeacherTargets
 from domact_training.fitting.loop import Batch, Task
+from domact_training.fitting.muon import Muon
+from domact_training.fitting.precision import cpu_has_bfloat16
 from domact_training.models.classifier import Classifier
+from domact_training.models.plane_net import PlaneNet
 from domact_training.recipes import build
 
 UNLABELLED_WEIGHT = 0.3  # how hard sounds of no activity are pushed towards even scores
 WARM_UP = 0.15  # of the run
-KEEPSAKES_A_LABEL = 64
+REHEARSED_A_LABEL = 64
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class ClassifierFit:
     batch: int = 64
     least_windows: int = 0
     """A smaller set is gone through several times an epoch."""
+    optimizer: Literal["adamw", "muon"] = "adamw"
     learning_rate: float = 2e-3
     weight_decay: float = 0.05
     label_smoothing: float = 0.05
@@ -37,15 +42,29 @@ class ClassifierFit:
     """The alpha of the Beta distribution that blends pairs of examples; 0 is off."""
     sound_weight: float = 0.0
     """The weight of a second task: naming the finer `sound` labels."""
+    tag_weight: float = 1.0
+    """The weight of naming the network's `tags`, on the clips that list theirs."""
+    bfloat16: bool = False
+    """Use it on a CPU that has the instructions. A GPU always has mixed precision."""
     temperature: float = 1.0
     """Divides the logits after training. Choose it on held-out groups."""
     offsets: dict[str, float] = field(default_factory=dict)
     """Added to these labels' logits after that, to trade their recall for precision."""
     augmentation: dict[str, Any] = field(default_factory=dict)
+    distillation: dict[str, Any] = field(default_factory=dict)
 
 
 class ClassifierTask(Task):
-    def __init__(self, model: Classifier, feed: Feed, labels: list[str], fit: ClassifierFit):
+    """Learns the activities, and beside them the finer sounds, the tags and a teacher's targets."""
+
+    def __init__(
+        self,
+        model: Classifier,
+        feed: Feed,
+        labels: list[str],
+        fit: ClassifierFit,
+        teacher: TeacherTargets | None = None,
+    ) -> None:
         super().__init__()
         self.model, self.feed, self.labels, self.fit = model, feed, labels, fit
         self.epochs, self.batch_size = fit.epochs, fit.batch
@@ -61,9 +80,17 @@ class ClassifierTask(Task):
         self.sound_heads = nn.ModuleList(
             nn.Linear(model.width, len(self._sounds)) for _ in model.heads
         )
+        self._teacher, self._distillation = teacher, build(Distillation, fit.distillation)
+        self.student_heads = nn.ModuleList(
+            StudentHeads(backbone.channels, teacher, self._distillation)
+            for backbone, _ in model.members()
+            if teacher and isinstance(backbone, PlaneNet)
+        )
 
     def new_optimizer(self) -> torch.optim.Optimizer:
         learning = [each for each in self.parameters() if each.requires_grad]
+        if self.fit.optimizer == "muon":
+            return Muon(learning, self.fit.weight_decay, self.fit.bfloat16 and cpu_has_bfloat16())
         return torch.optim.AdamW(learning, weight_decay=self.fit.weight_decay)
 
     def learning_rate(self, progress: float) -> float:
@@ -94,30 +121,55 @@ class ClassifierTask(Task):
         evenness = labelled * smoothing + (1 - labelled) * UNLABELLED_WEIGHT
         targets = targets * (1 - smoothing) + evenness / len(self.labels)
         sounds = _shares([self._sounds_of(row) for row in rows], self._sounds)
-        return torch.from_numpy(inputs), targets, sounds
+        tags = [self.feed.data.clips[row].tags for row in rows]
+        tagged = torch.tensor([[float(bool(each))] for each in tags])
+        marks = _marks([each.split(SOUND_JOINER) for each in tags], self.model.tags)
+        if not self._teacher:
+            return torch.from_numpy(inputs), targets, sounds, tagged, marks
+        heard, windows, steps, scores = self._teacher.take(rows)
+        share = self._distillation.score_share
+        targets = targets * (1 - share * heard) + share * scores * targets.sum(1, keepdim=True)
+        return torch.from_numpy(inputs), targets, sounds, tagged, marks, heard, windows, steps
 
     def forward(self, *batch: Tensor) -> Tensor:
         """Each member has its own loss and its own blend, so that they make different errors."""
         losses = []
-        for number, (backbone, head) in enumerate(self.model.members()):
-            inputs, activities, sounds = batch
+        narrow = self.fit.bfloat16 and batch[0].is_cpu and cpu_has_bfloat16()
+        for number in range(len(self.model.heads)):
+            blend = batch
             if self.fit.mixup:
                 share = float(torch.distributions.Beta(self.fit.mixup, self.fit.mixup).sample())
-                inputs, activities, sounds = (
-                    each.lerp(each.roll(number + 1, 0), share) for each in batch
-                )
-            embedding = backbone(inputs)
-            sound_loss = nn.functional.cross_entropy(self.sound_heads[number](embedding), sounds)
-            loss = nn.functional.cross_entropy(head(embedding), activities)
-            losses.append(loss + self.fit.sound_weight * sound_loss)
+                blend = tuple(each.lerp(each.roll(number + 1, 0), share) for each in batch)
+            with torch.autocast("cpu", torch.bfloat16, enabled=narrow):
+                losses.append(self._member_loss(number, blend))
         return torch.stack(losses).mean()
+
+    def _member_loss(self, number: int, batch: Batch) -> Tensor:
+        inputs, activities, sounds, tagged, tags, *taught = batch
+        backbone, head = self.model.members()[number]
+        loss = inputs.new_zeros(())
+        if taught and isinstance(backbone, PlaneNet):
+            frames = backbone.frames(inputs)
+            summary = backbone.pool(frames)
+            loss = loss + self.student_heads[number](frames, summary, *taught)
+        else:
+            summary = backbone.summarise(inputs)
+        if self.model.tags:
+            errors = nn.functional.binary_cross_entropy_with_logits(
+                self.model.tag_heads[number](summary), tags / tagged.clip(1e-6), reduction="none"
+            )
+            loss = loss + self.fit.tag_weight * (errors * tagged).mean()
+        embedding = backbone.dense(summary)
+        sound_loss = nn.functional.cross_entropy(self.sound_heads[number](embedding), sounds)
+        loss = loss + self.fit.sound_weight * sound_loss
+        return loss + nn.functional.cross_entropy(head(embedding), activities)
 
     def conclude(self) -> None:
         offsets = [self.fit.offsets.get(label, 0.0) for label in self.labels]
         for _, head in self.model.members():
             head.weight.data /= self.fit.temperature
             head.bias.data = head.bias / self.fit.temperature + head.bias.new_tensor(offsets)
-        self.model.keepsakes = self.summaries()
+        self.model.rehearsal_set = self.summaries()
 
     @torch.no_grad()
     def summaries(self) -> Tensor:
@@ -125,7 +177,7 @@ class ClassifierTask(Task):
         rng, summaries = np.random.default_rng(0), []
         device = next(self.model.parameters()).device
         for rows in self.rows_of.values():
-            chosen = np.resize(rng.permutation(rows), KEEPSAKES_A_LABEL).tolist()
+            chosen = np.resize(rng.permutation(rows), REHEARSED_A_LABEL).tolist()
             inputs = torch.from_numpy(self.feed(chosen)[:: self.feed.views]).to(device)
             summaries.append(
                 torch.stack([each.summarise(inputs) for each, _ in self.model.members()])
@@ -139,5 +191,10 @@ class ClassifierTask(Task):
 
 def _shares(names_by_row: Sequence[list[str]], names: list[str]) -> Tensor:
     """For each row, an equal share on its own names; zeros where it has none."""
-    marks = torch.tensor([[name in row for name in names] for row in names_by_row]).float()
+    marks = _marks(names_by_row, names)
     return marks / marks.sum(dim=1, keepdim=True).clip(1)
+
+
+def _marks(names_by_row: Sequence[list[str]], names: list[str]) -> Tensor:
+    marks = [[name in row for name in names] for row in names_by_row]
+    return torch.from_numpy(np.array(marks, np.float32))

@@ -8,9 +8,9 @@ from domact_training.data.feeds import Feed
 from domact_training.fitting.classifier import ClassifierFit, ClassifierTask
 from domact_training.models.classifier import Classifier
 
-REHEARSED = 256  # keepsakes a step
+REHEARSED = 256  # summaries a step
 REHEARSAL_WEIGHT = 4.0
-MOST_BLEND = 0.4  # of a second keepsake into the first
+MOST_BLEND = 0.4  # of a second summary into the first
 
 
 def with_new_labels(start: Classifier, model: Classifier) -> None:
@@ -26,11 +26,11 @@ def with_new_labels(start: Classifier, model: Classifier) -> None:
 
 
 class FineTuningTask(ClassifierTask):
-    """Only the dense layers and heads learn. On blends of the keepsakes, they are held to the
-    answers that the model gave before.
+    """Only the dense layers and heads learn. On blends from the rehearsal set, they are held to
+    the answers that the model gave before.
     """
 
-    keepsakes: Tensor
+    rehearsal_set: Tensor
 
     def __init__(
         self,
@@ -41,9 +41,9 @@ class FineTuningTask(ClassifierTask):
         fit: ClassifierFit,
     ) -> None:
         super().__init__(model, feed, labels, fit)
-        if start.keepsakes is None:
+        if start.rehearsal_set is None:
             raise DomactError("that checkpoint kept nothing to rehearse; give --all-layers")
-        self.register_buffer("keepsakes", start.keepsakes, persistent=False)
+        self.register_buffer("rehearsal_set", start.rehearsal_set, persistent=False)
         self.before = nn.ModuleList(nn.Sequential(b.dense, head) for b, head in start.members())
         self.requires_grad_(False)
         for backbone, head in model.members():
@@ -55,12 +55,12 @@ class FineTuningTask(ClassifierTask):
         return super().train(False)
 
     def forward(self, *batch: Tensor) -> Tensor:
-        inputs, activities, _ = batch
+        inputs, activities = batch[:2]
         losses = []
-        for (backbone, head), before, keepsakes in zip(
-            self.model.members(), self.before, self.keepsakes, strict=True
+        for (backbone, head), before, rehearsal_set in zip(
+            self.model.members(), self.before, self.rehearsal_set, strict=True
         ):
-            first, second = keepsakes[torch.randint(len(keepsakes), (2, REHEARSED))]
+            first, second = rehearsal_set[torch.randint(len(rehearsal_set), (2, REHEARSED))]
             blends = first.lerp(second, MOST_BLEND * torch.rand_like(first[:, :1]))
             answers = before(blends).softmax(dim=1)
             answers = nn.functional.pad(answers, (0, len(self.labels) - answers.shape[1]))
@@ -71,5 +71,7 @@ class FineTuningTask(ClassifierTask):
 
     def conclude(self) -> None:
         super().conclude()
-        assert self.model.keepsakes is not None
-        self.model.keepsakes = torch.cat([self.keepsakes.cpu(), self.model.keepsakes], dim=1)
+        assert self.model.rehearsal_set is not None
+        self.model.rehearsal_set = torch.cat(
+            [self.rehearsal_set.cpu(), self.model.rehearsal_set], dim=1
+        )

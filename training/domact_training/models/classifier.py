@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from domact_edge.core.errors import DomactError
 from domact_edge.features.config import ScatteringConfig
 from domact_edge.features.planes import Planes
 from domact_training.models.backbone import Backbone
@@ -29,12 +30,20 @@ class Classifier(nn.Module):
         super().__init__()
         settings, planes = dict(network), Planes(scattering)
         count = settings.pop("members", 1)
+        self.tags: list[str] = list(settings.pop("tags", ()))
+        """What the tag heads name. They are not exported."""
         backbone, config = build_network(settings, BACKBONES)
         backbones = [backbone(config, planes) for _ in range(count)]
         self.width: int = backbones[0].width
         self.backbones = nn.ModuleList(backbones)
         self.heads = nn.ModuleList(nn.Linear(self.width, classes) for _ in range(count))
-        self.keepsakes: Tensor | None = None
+        if self.tags and not isinstance(backbones[0], PlaneNet):
+            raise DomactError("only a plane_net can learn tags; take `tags` out of the preset")
+        self.tag_heads = nn.ModuleList(
+            nn.Linear(2 * each.channels, len(self.tags)) for each in backbones if self.tags
+        )
+        """They read the summaries, which fine-tuning leaves as they are."""
+        self.rehearsal_set: Tensor | None = None
         """Summaries of some training windows, (members, windows, size). Fine-tuning rehearses
         them, so that it needs no recordings of the labels that the model already knows.
         """
@@ -42,6 +51,11 @@ class Classifier(nn.Module):
     def members(self) -> list[tuple[Backbone, nn.Linear]]:
         members: list[Any] = list(zip(self.backbones, self.heads, strict=True))
         return members
+
+    def tag_logits(self, features: Tensor) -> Tensor:
+        """Return the members' mean logit for each of `tags`. Any number of them can be true."""
+        pairs = zip(self.members(), self.tag_heads, strict=True)
+        return torch.stack([head(each.summarise(features)) for (each, _), head in pairs]).mean(0)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """The members' mean logits, and their embeddings end to end."""

@@ -9,8 +9,8 @@ from domact_edge.core.activities import ABSENCE
 from domact_edge.core.ndarrays import Floats
 from domact_training.data.clips import Clip
 from domact_training.simulation import house
-from domact_training.simulation.priors import TALK, TV
 from domact_training.simulation.library import load, loudness, pick
+from domact_training.simulation.priors import TALK, TV
 from domact_training.simulation.spectra import amplitude
 from domact_training.simulation.tracks import compress
 
