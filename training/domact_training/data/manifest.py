@@ -54,8 +54,8 @@ def read_manifest(path: Path) -> list[Clip]:
             fold_name(row.get(name, "")) for name in ("activity", "sound", "tags")
         )
         fold = row.get("fold", "").removesuffix(".0")
-        known = activity, sound, row.get("group", ""), fold, row.get("dataset", "")
-        clips.append(Clip(str(file), *map(intern, known), tags=intern(tags)))
+        known = activity, sound, row.get("group", ""), fold, row.get("dataset", ""), tags
+        clips.append(Clip(str(file), *map(intern, known)))
     if not clips:
         raise DomactError(f"{path} lists no recordings; add a row for each")
     return clips

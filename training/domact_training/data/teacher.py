@@ -49,7 +49,7 @@ class TeacherKind:
                 return_tensors="pt",
             ).input_features
             states = _hidden_states(encoder, mels.to(encoder.device, encoder.dtype), self.layers)
-            steps = states.unflatten(0, (STEPS, -1)).mean(dim=1)
+            steps = states.reshape(STEPS, -1, states.shape[1]).mean(dim=1)
             deviation = (states - steps.mean(dim=0)).square().mean(dim=0).sqrt()
             return steps.half().cpu().numpy(), deviation.half().cpu().numpy()
 
@@ -68,7 +68,7 @@ def load_teacher(kind: TeacherKind) -> tuple[Any, Any]:
     try:
         if transformers.AutoConfig.from_pretrained(kind.model).model_type != "whisper":
             raise ValueError
-        encoder = transformers.WhisperModel.from_pretrained(
+        encoder: Any = transformers.WhisperModel.from_pretrained(
             kind.model, use_safetensors=True
         ).encoder
         log_mel = transformers.WhisperFeatureExtractor.from_pretrained(kind.model)

@@ -72,11 +72,13 @@ def fit_classifier(
     checkpoint = replace(planned, labels=list(dict.fromkeys(planned.labels + heard)))
     model = checkpoint.new_model()
     assert isinstance(model, Classifier)
-    targets = teacher and _targets(teacher, settings, feed, checkpoint.labels, run)
+    targets = _targets(teacher, settings, feed, checkpoint.labels, run) if teacher else None
     task = ClassifierTask(model, feed, checkpoint.labels, fit, targets)
     if start:
         assert isinstance(start[1], Classifier)
         with_new_labels(start[1], model)
+        for weights in task.sound_heads.parameters():
+            weights.data.zero_()  # no checkpoint keeps them, and random ones would jolt the rest
         if not all_layers:
             task = FineTuningTask(model, start[1], feed, checkpoint.labels, fit)
     labels = [clip.activity for clip in feed.data.clips]

@@ -40,7 +40,7 @@ class Muon(torch.optim.AdamW):
             size = rate * ADAMW_RMS * max(update.shape) ** 0.5
             kernel.mul_(1 - rate * decay).sub_(update.reshape(kernel.shape), alpha=size)
             kernel.grad = None  # so that AdamW passes over it
-        return super().step(closure)  # type: ignore[no-untyped-call]
+        return super().step(closure)
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:

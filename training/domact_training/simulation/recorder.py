@@ -90,6 +90,7 @@ def _gate(rng: np.random.Generator, channel: Floats) -> Floats:
 def _dropouts(rng: np.random.Generator) -> Floats:
     """Return a gain that is zero for a few stretches, of a lost packet up to some seconds."""
     gain, longest = np.ones(WINDOW_SAMPLES, np.float32), int(np.exp(rng.uniform(6, 11)))
-    for start in rng.integers(WINDOW_SAMPLES, size=min(rng.integers(1, 12), 120_000 // longest)):
+    count = min(int(rng.integers(1, 12)), 120_000 // longest)
+    for start in rng.integers(WINDOW_SAMPLES, size=count):
         gain[start : start + rng.integers(longest // 3, longest)] = 0
     return gain

@@ -88,7 +88,8 @@ class Stage:
         while self._varies(interference_share):
             over_noise = amplitude(self._rng.uniform(-10, 45 * interference_share + 10))
             # Weighted as it masks: a tone hides far less than noise of the same power.
-            floor = (floor + interference(self._rng) * over_noise) / (1 + over_noise**2) ** 0.3
+            floor += interference(self._rng) * over_noise
+            floor /= (1 + over_noise**2) ** 0.3
             interference_share /= 3
         return floor
 
@@ -99,7 +100,7 @@ class Stage:
         sound = excerpt(rng, clip, activity)
         if rng.random() < 0.25:
             sound = self._short_piece(sound[None])[0]
-        start = rng.integers(len(sound)) if len(sound) < TRACK_SAMPLES else 0
+        start = int(rng.integers(len(sound))) if len(sound) < TRACK_SAMPLES else 0
         track = loop(sound, TRACK_SAMPLES + start)[start:] / np.float32(loudness(sound))
         floor = self._floor(0.1) * amplitude(-rng.uniform(15, 70))
         samples = record(rng, scipy.fft.rfft(track) + floor, plain=rng.random() < 0.5)
