@@ -49,7 +49,7 @@ def _vacuuming(rng: Random) -> Doubles:
     sweep = np.sin(2 * np.pi * 0.4 * SECONDS)
     angle = 2 * np.pi * np.cumsum(330 + 1.5 * sweep) / SAMPLE_RATE_HZ
     whine = np.sin(angle) + 0.6 * np.sin(2 * angle) + 0.6 * np.sin(7 * angle)
-    return np.asarray(60 * (_noise(rng, 200, 4_000) * (1 + 0.05 * sweep) + 0.3 * whine))
+    return np.asarray(60 * (_noise(rng, 200, 4_000) * (1 + 0.05 * sweep) + 0.6 * whine))
 
 
 def _nobody(_rng: Random) -> Doubles:
