@@ -22,7 +22,9 @@ from domact_training.scores import ClusterScores, figure, table
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("checkpoints", type=Path, nargs="+", help="such as OUT/clusters/paper")
+    parser.add_argument(
+        "checkpoints", type=Path, nargs="+", help="such as OUT/clusters/lstm/seed-0"
+    )
     args = parser.parse_args()
     clips, views = read_clips(args.data), {}
     for folder in args.checkpoints:
@@ -32,9 +34,9 @@ def main():
             images = model.standardise(torch.from_numpy(feed(range(len(feed)))))
             code = torch.cat([model.encode(batch) for batch in images.split(200)])
             views.setdefault("the input, averaged over time", images.mean(dim=-1).flatten(1))
-            views[f"{folder.name}: what it clusters"] = model.embed(code)
+            views[f"{folder}: what it clusters"] = model.embed(code)
             if code.dim() > 2:
-                views[f"{folder.name}: the whole capsules"] = code.flatten(1)
+                views[f"{folder}: the whole capsules"] = code.flatten(1)
     truth = [clip.activity for clip in feed.data.clips]
     sessions = [clip.group for clip in feed.data.clips]
     rows = []

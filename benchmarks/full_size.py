@@ -13,10 +13,9 @@ import torch
 from commands import BIN, column, edge, linked, output_of, truth
 from domact_training.checkpoints import load_checkpoint
 from domact_training.data.datasets import read_clips
-from domact_training.papers.published import CLASSIFIERS, CLUSTERINGS, HGTR
+from domact_training.papers.published import BASELINE, CLASSIFIERS, CLUSTERINGS, HGTR
 
 CLIPS = 64
-BASELINE = "dcase-baseline"
 # The presets' own batches would make one step an epoch.
 LIKE = 'like = "{}"\n[fit]\nbatch = 16\n'
 EPOCHS = {"classifier": 25, "clusters": 300}
@@ -55,7 +54,7 @@ def main():
     for preset in (row.preset for row in CLUSTERINGS if row.preset != HGTR):
         folder = train("clusters", preset, clips, args.out)
         print(f"{preset}: rebuilds all but {unexplained(folder, clips):.1%}", flush=True)
-    for preset in (row.preset for row in CLASSIFIERS):
+    for preset in (row.preset for row in CLASSIFIERS if not row.one_microphone):
         folder = train("classifier", preset, clips, args.out)
         scores = json.loads(output_of(BIN / "domact-train", "evaluate", folder, clips, "--json"))
         print(f"{preset}: {np.trace(scores['confusion'])} of {CLIPS} right", flush=True)
