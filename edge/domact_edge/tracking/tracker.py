@@ -69,7 +69,8 @@ class Tracker:
         self, answer: Answer, means_occupied: Mapping[str, bool], doubtful: bool = False
     ) -> list[Event]:
         """Take a window. With no activity yet, one window starts one, unless it is `doubtful`."""
-        now_s, events = self._clock.now_s(), []
+        now_s = self._clock.now_s()
+        events: list[Event] = []
         if not self._is_credible(answer, means_occupied):
             if self.activity is None and self._waited_s < FIRST_ANSWER_S:
                 self._waited_s += self._hop_s

@@ -50,14 +50,20 @@ def _frame_powers(sound: Floats) -> Floats:
     return powers
 
 
+def read_start(file: Path, seconds: int) -> tuple[Floats, int]:
+    """Return a recording's first seconds as frames by channels, and their rate."""
+    with open_recording(file) as (rate_hz, channels, blocks):
+        frames = np.zeros((0, channels), np.float32)
+        while len(frames) < seconds * rate_hz and (block := next(blocks, None)) is not None:
+            frames = np.concatenate([frames, block])
+    return frames[: seconds * rate_hz], rate_hz
+
+
 @lru_cache(maxsize=2_000)
 def load(file: str) -> Floats:
     """A recording as one channel at our rate, with a loudness of 1."""
-    with open_recording(Path(file)) as (rate_hz, _, blocks):
-        mono = np.zeros(0, np.float32)
-        while len(mono) < LONGEST_S * rate_hz and (block := next(blocks, None)) is not None:
-            mono = np.concatenate([mono, block.mean(axis=1)])
-    sound: Floats = soxr.resample(mono[: LONGEST_S * rate_hz], rate_hz, SAMPLE_RATE_HZ)
+    frames, rate_hz = read_start(Path(file), LONGEST_S)
+    sound: Floats = soxr.resample(frames.mean(axis=1), rate_hz, SAMPLE_RATE_HZ)
     if len(sound) < LOUDNESS_FRAME or not np.isfinite(sound).all():
         raise DomactError(f"{file} is under 0.1 s long or damaged; remove it from the sounds")
     # Rumble that no small microphone hears would otherwise set the loudness.

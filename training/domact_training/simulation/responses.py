@@ -9,13 +9,13 @@ import scipy.fft
 import soxr
 from scipy.ndimage import gaussian_filter1d
 
-from domact_edge.audio.files import find_recordings, open_recording
+from domact_edge.audio.files import find_recordings
 from domact_edge.audio.format import SAMPLE_RATE_HZ
 from domact_edge.core.errors import DomactError
 from domact_edge.core.ndarrays import Floats
 from domact_edge.features.fft import Spectrum
 from domact_training.simulation import spectra
-from domact_training.simulation.library import pick
+from domact_training.simulation.library import pick, read_start
 from domact_training.simulation.rooms import PLACES, RESPONSE_SAMPLES
 
 LEAD_SAMPLES = 32  # kept before the direct sound
@@ -67,9 +67,8 @@ class MeasuredResponses:
 
 @cache
 def _load(file: Path) -> Floats:
-    with open_recording(file) as recording:
-        channel = recording.read(5 * recording.samplerate, "float32", always_2d=True)[:, 0]
-        response: Floats = soxr.resample(channel, recording.samplerate, SAMPLE_RATE_HZ)
+    frames, rate_hz = read_start(file, 5)
+    response: Floats = soxr.resample(frames[:, 0], rate_hz, SAMPLE_RATE_HZ)
     if not 0 < (peak := np.abs(response).max(initial=0)) < np.inf:
         raise DomactError(f"{file} is silent or damaged; remove it from the responses")
     direct = int(np.argmax(np.abs(response) > peak / 4))
