@@ -21,7 +21,8 @@ def through(codec, source, target):
         if codec is None:
             soundfile.write(folder / f"{file.stem}.wav", sound, 16_000)
             continue
-        with av.open(str(folder / f"{file.stem}.mka"), "w", "matroska") as container:
+        suffix, kind = (".wav", "wav") if codec == "g711" else (".mka", "matroska")
+        with av.open(str(folder / f"{file.stem}{suffix}"), "w", kind) as container:
             encode(container, sound, codec)
     return target
 

@@ -66,7 +66,7 @@ def test_events_that_wait_for_the_broker_are_forgotten(home, mosquitto):
     live = with_history(home, mosquitto.start().url)
     mosquitto.stop()
     wait_until(lambda: live.room.publisher.problem)
-    live.play(np.vstack([demo_sound(*["absence"] * 3), piano(3)]))
+    live.play(np.vstack([demo_sound(*["absence"] * 8), piano(4)]))
     waiting = live.room.publisher.outlet._waiting
     assert "Zither" in str(waiting)
     live.ask(requests.Forget(Erasure("zither")))

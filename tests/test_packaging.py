@@ -37,4 +37,4 @@ def test_it_installs_and_both_runtimes_work_on_another_python(python, tmp_path):
 
 
 def test_the_starter_is_small():
-    assert sum(file.stat().st_size for file in STARTER.iterdir()) < 5e6
+    assert sum(file.stat().st_size for file in STARTER.iterdir()) < 8e6

@@ -30,7 +30,7 @@ from domact_edge.storage.sound_model import find_sound_model
 from domact_edge.storage.state import Identity
 
 CLIPPING_DBFS = -8.0
-MIXER = "`alsamixer`, then F6 and F4"
+MIXER = "a card's is in `alsamixer`, then F6 and F4, and a camera's in its own settings"
 
 
 @dataclass(frozen=True)
