@@ -42,11 +42,14 @@ def main():
     with TemporaryDirectory() as folder:  # so that a window has all its work to do
         for verb in ("teach", "discover"):
             edge(verb, args.homes / "home-1/teach", "--state-dir", folder, "--model", args.model)
-        listener = Learner(Home(Path(folder)), args.model).listener()
+        home, sound_model = Home(Path(folder)), str(args.yamnet / "yamnet.tflite")
+        listener = Learner(home, args.model).listener()
+        assisted = Learner(home, args.model, sound_model=sound_model).listener()
     analyser, yamnet = listener.analyser, Yamnet(args.yamnet)
     contenders = {
         "YAMNet, 1 microphone": lambda samples: yamnet.frames(samples[0]),
         "domact, 4 microphones": lambda samples: listener.read(Heard(samples)),
+        "the same, sound model": lambda samples: assisted.read(Heard(samples)),
         "domact, 1 microphone": lambda samples: listener.read(Heard(samples[:1])),
     }
     times = median_ms(contenders, windows)
