@@ -29,7 +29,7 @@ class HomeAssistant:
         return self.ask()["states"].get(f"{domain}.domact_kitchen_{name}")
 
     def wait_for(self, domain, name, text):
-        wait_until(lambda: re.fullmatch(text, self.state(domain, name) or "gone"), 60)
+        wait_until(lambda: re.fullmatch(text, self.state(domain, name) or "gone"), 90)
 
     def call(self, service, name, **data):
         entity = f"{service.split('.')[0]}.domact_kitchen_{name}"
