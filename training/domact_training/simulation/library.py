@@ -53,10 +53,12 @@ def _frame_powers(sound: Floats) -> Floats:
 def read_start(file: Path, seconds: int) -> tuple[Floats, int]:
     """Return a recording's first seconds as frames by channels, and their rate."""
     with open_recording(file) as (rate_hz, channels, blocks):
-        frames = np.zeros((0, channels), np.float32)
-        while len(frames) < seconds * rate_hz and (block := next(blocks, None)) is not None:
-            frames = np.concatenate([frames, block])
-    return frames[: seconds * rate_hz], rate_hz
+        parts: list[Floats] = [np.zeros((0, channels), np.float32)]
+        wanted = seconds * rate_hz
+        while wanted > 0 and (block := next(blocks, None)) is not None:
+            parts.append(block[:wanted])
+            wanted -= len(block)
+    return np.concatenate(parts), rate_hz
 
 
 @lru_cache(maxsize=2_000)

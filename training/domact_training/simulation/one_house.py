@@ -18,6 +18,7 @@ from domact_training.data.dcase import write_dcase
 from domact_training.parallel import map_in_parallel
 from domact_training.simulation.house import ARRAYS, ROUTINES
 from domact_training.simulation.sessions import Recordings, render_session
+from domact_training.simulation.simulate import require_empty
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,7 @@ def simulate_one_house(
     clips: Sequence[Clip], out: Path, scenes: int, seed: int, workers: int | None
 ) -> list[Clip]:
     """Write about so many scenes to `out`. A session plays only the clips of its own fold."""
-    if out.exists() and any(out.iterdir()):
-        raise DomactError(f"{out} is not empty; give a new folder for the scenes")
+    require_empty(out)
     by_fold = _recordings_by_fold(clips)
     jobs = [(each, by_fold[each.fold]) for each in plan_sessions(scenes, sorted(by_fold))]
     (out / "audio").mkdir(parents=True)

@@ -44,12 +44,17 @@ class _Job:
     numbers: range
 
 
+def require_empty(out: Path) -> None:
+    """Refuse a folder that holds anything, since new scenes would mix with it."""
+    if out.exists() and any(out.iterdir()):
+        raise DomactError(f"{out} is not empty; give a new folder for the scenes")
+
+
 def simulate(
     clips: Sequence[Clip], out: Path, settings: Simulation, workers: int | None
 ) -> list[Clip]:
     """Each scene is made from the clips of one fold, so that folds can still be held out."""
-    if out.exists() and any(out.iterdir()):
-        raise DomactError(f"{out} is not empty; give a new folder for the scenes")
+    require_empty(out)
     folds = sorted({clip.fold for clip in clips if clip.activity})
     if not folds:
         raise DomactError("no sound has a label; put each in a folder named after its activity")
