@@ -1,0 +1,31 @@
+"""Computes the power spectrogram of a stream, block by block."""
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from domact_edge.audio.format import SAMPLE_RATE_HZ
+from domact_edge.core.ndarrays import Floats
+from domact_edge.features import fft
+
+FRAME_SAMPLES, HOP_SAMPLES = 512, 320
+FRAMES_PER_S = SAMPLE_RATE_HZ // HOP_SAMPLES
+BIN_HZ = np.fft.rfftfreq(FRAME_SAMPLES, 1 / SAMPLE_RATE_HZ)
+HANN = np.hanning(FRAME_SAMPLES + 1)[:-1].astype(np.float32)
+
+
+class Spectrogram:
+    """Serves one unbroken channel. A DC offset stays within the lowest two bins."""
+
+    def __init__(self) -> None:
+        self._rest = np.empty(0, np.float32)
+
+    def push(self, samples: Floats) -> Floats:
+        """Take the next samples, and return the (frames, bins) that they complete."""
+        samples = np.concatenate([self._rest, samples])
+        count = max((len(samples) - FRAME_SAMPLES) // HOP_SAMPLES + 1, 0)
+        self._rest = samples[count * HOP_SAMPLES :]
+        step = samples.itemsize
+        frames = as_strided(samples, (count, FRAME_SAMPLES), (HOP_SAMPLES * step, step))
+        parts = fft.rfft(frames * HANN).view(np.float32)
+        np.square(parts, out=parts)
+        return parts[:, ::2] + parts[:, 1::2]
