@@ -36,7 +36,7 @@ def test_all_three_variants_answer_alike(scene):
         expected = by_onnx.run(entry.task, features)
         inputs = model_input(entry.input, bundle.manifest.features)(features)
         symmetric = onnx_runtime.OnnxModel(bundle.read(f"{entry.name}.tensorrt.onnx"))
-        for scores, embedding in (by_tflite.run(entry.task, features), symmetric(inputs)):
+        for scores, embedding, *_ in (by_tflite.run(entry.task, features), symmetric(inputs)):
             assert np.abs(scores - expected[0]).max() < 0.06
             assert np.corrcoef(embedding, expected[1])[0, 1] > 0.99
 

@@ -21,7 +21,7 @@ from domact_quantize.checking import Check, Limits
 from domact_quantize.exporting import Exported
 from domact_training.checkpoints import Checkpoint, Model
 from domact_training.data.clips import Clip
-from domact_training.models.classifier import ON_LOG_MEL
+from domact_training.models.classifier import ON_LOG_MEL, Classifier
 
 CALIBRATION_WINDOWS = 300
 CHECKED_WINDOWS = 500
@@ -40,14 +40,18 @@ class BundleFile:
     reference: list[float]
 
 
-class _WithSoftmax(nn.Module):
-    def __init__(self, classifier: nn.Module) -> None:
+class _WithScores(nn.Module):
+    """Turns a classifier's logits into the outputs that `runtimes.interface.Model` describes."""
+
+    def __init__(self, classifier: Classifier) -> None:
         super().__init__()
         self.classifier = classifier
 
-    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
-        logits, embedding = self.classifier(planes)
-        return torch.softmax(logits, dim=-1), embedding
+    def forward(self, planes: Tensor) -> tuple[Tensor, ...]:
+        summaries = self.classifier.summarise(planes)
+        logits, embedding = self.classifier.classify(summaries)
+        tags = [self.classifier.tag_logits(summaries).sigmoid()] if self.classifier.tags else []
+        return torch.softmax(logits, dim=-1), embedding, *tags
 
 
 def quantize(
@@ -71,7 +75,7 @@ def quantize(
     synthetic = _inputs(checkpoint, varied)
     calibration, checked = np.concatenate([feed(rows[:split]), synthetic]), feed(rows[split:])
     truth = [feed.data.clips[row].activity for row in rows[split:]]
-    network = _WithSoftmax(model) if checkpoint.kind == CLASSIFIER else model
+    network = _WithScores(model) if isinstance(model, Classifier) else model
     with torch.no_grad():
         batches = torch.split(torch.from_numpy(checked), 50)
         expected = torch.cat([network(batch)[0].argmax(dim=1) for batch in batches]).numpy()
@@ -113,6 +117,7 @@ def write_bundle(
             ModelEntry(classifier.kind, CLASSIFIER, classifier.input_kind),
             ModelEntry(clusters.kind, CLUSTERS, clusters.input_kind),
         ),
+        sounds=tuple(classifier.network.get("tags", ())),
     )
     for file in files:
         (out / file.name).write_bytes(file.exported.content)

@@ -10,9 +10,10 @@ from onnxruntime import quantization
 from torch import nn
 
 from domact_edge.core.ndarrays import Floats
-from domact_edge.models.runtimes.onnx import INPUT, OUTPUTS, SYMMETRIC, OnnxModel
+from domact_edge.models.runtimes.onnx import INPUT, SYMMETRIC, OnnxModel
 from domact_quantize.exporting import Exported, ends, quiet
 
+OUTPUTS = ("scores", "embedding", "sounds")
 QUANTIZED = ["Conv", "Relu", "MaxPool"]
 VARIANTS: dict[str, dict[str, Any]] = {
     "onnx": {"activation_type": quantization.QuantType.QUInt8},
@@ -41,15 +42,15 @@ class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
 
 def export_onnx(model: nn.Module, calibration: Floats, float_ends: bool) -> dict[str, Exported]:
     """By the files' suffix."""
-    exported = {}
+    exported, example = {}, torch.from_numpy(calibration[:1])
     with TemporaryDirectory() as folder, quiet():
         plain, quantized = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
         torch.onnx.export(
             model.eval(),
-            (torch.from_numpy(calibration[:1]),),
+            (example,),
             plain,
             input_names=[INPUT],
-            output_names=OUTPUTS,
+            output_names=OUTPUTS[: len(model(example))],
             opset_version=18,
             external_data=False,
             verbose=False,

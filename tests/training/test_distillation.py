@@ -83,7 +83,7 @@ def test_tags_are_learned_from_the_clips_that_list_them_and_kept(scenes, tmp_pat
     fit(clips, tmp_path, 20, batch=16)
     checkpoint, model = load_checkpoint(tmp_path)
     feed = checkpoint.feed(read_clips(scenes, ["2"]), 1)
-    found = model.tag_logits(torch.from_numpy(feed(range(len(feed))))) > 0
+    found = model.tag_logits(model.summarise(torch.from_numpy(feed(range(len(feed)))))) > 0
     expected = [[tag in tags[clip.activity] for tag in TAGS] for clip in feed.data.clips]
     assert model.tags == list(TAGS) and (found == torch.tensor(expected)).float().mean() > 0.9
 

@@ -49,6 +49,8 @@ class Manifest:
     reference: dict[str, list[float]]
     """Each file's answer to the sound of `reference.py`."""
     models: tuple[ModelEntry, ...] = FORMAT_2_MODELS
+    sounds: tuple[str, ...] = ()
+    """What the classifier's third output names. Any number of them can go on at once."""
     format: int = FORMAT
 
     def __post_init__(self) -> None:

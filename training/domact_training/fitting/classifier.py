@@ -179,9 +179,7 @@ class ClassifierTask(Task):
         for rows in self.rows_of.values():
             chosen = np.resize(rng.permutation(rows), REHEARSED_A_LABEL).tolist()
             inputs = torch.from_numpy(self.feed(chosen)[:: self.feed.views]).to(device)
-            summaries.append(
-                torch.stack([each.summarise(inputs) for each, _ in self.model.members()])
-            )
+            summaries.append(torch.stack(self.model.summarise(inputs)))
         return torch.cat(summaries, dim=1).cpu()
 
     def _sounds_of(self, row: int) -> list[str]:

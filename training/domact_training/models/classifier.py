@@ -1,6 +1,6 @@
 """An activity classifier: one or more backbones of a configured kind, each with a linear head."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -31,7 +31,7 @@ class Classifier(nn.Module):
         settings, planes = dict(network), Planes(scattering)
         count = settings.pop("members", 1)
         self.tags: list[str] = list(settings.pop("tags", ()))
-        """What the tag heads name. They are not exported."""
+        """What the tag heads name. A bundle calls them its sounds."""
         backbone, config = build_network(settings, BACKBONES)
         backbones = [backbone(config, planes) for _ in range(count)]
         self.width: int = backbones[0].width
@@ -52,13 +52,21 @@ class Classifier(nn.Module):
         members: list[Any] = list(zip(self.backbones, self.heads, strict=True))
         return members
 
-    def tag_logits(self, features: Tensor) -> Tensor:
-        """Return the members' mean logit for each of `tags`. Any number of them can be true."""
-        pairs = zip(self.members(), self.tag_heads, strict=True)
-        return torch.stack([head(each.summarise(features)) for (each, _), head in pairs]).mean(0)
+    def summarise(self, features: Tensor) -> list[Tensor]:
+        """Return each member's summary of the windows."""
+        return [backbone.summarise(features) for backbone, _ in self.members()]
 
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """The members' mean logits, and their embeddings end to end."""
-        embeddings = [backbone(features) for backbone in self.backbones]
+    def tag_logits(self, summaries: Sequence[Tensor]) -> Tensor:
+        """Return the members' mean logit for each of `tags`. Any number of them can be true."""
+        pairs = zip(self.tag_heads, summaries, strict=True)
+        return torch.stack([head(summary) for head, summary in pairs]).mean(dim=0)
+
+    def classify(self, summaries: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        """Return the members' mean logits, and their embeddings end to end."""
+        pairs = zip(self.members(), summaries, strict=True)
+        embeddings = [backbone.dense(summary) for (backbone, _), summary in pairs]
         logits = [head(each) for head, each in zip(self.heads, embeddings, strict=True)]
         return torch.stack(logits).mean(dim=0), torch.cat(embeddings, dim=1)
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        return self.classify(self.summarise(features))

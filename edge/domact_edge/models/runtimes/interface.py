@@ -17,8 +17,8 @@ class Model(Protocol):
     ran_on: str
     """The package and the processor, for people."""
 
-    def __call__(self, features: Floats) -> tuple[Floats, Floats]:
-        """Return one window's scores, which sum to 1, and its embedding."""
+    def __call__(self, features: Floats) -> list[Floats]:
+        """Return one window's scores, which sum to 1, its embedding, and any scores of sounds."""
 
 
 def installed_package(runtime: str) -> str | None:

@@ -13,7 +13,6 @@ from domact_edge.core.ndarrays import Floats
 from domact_edge.models.bundle import Bundle
 
 INPUT = "features"
-OUTPUTS = ("scores", "embedding")
 SYMMETRIC = "tensorrt.onnx"
 """The suffix of the variant whose zero points are all 0, as TensorRT needs."""
 TENSORRT, CUDA, CPU = (f"{name}ExecutionProvider" for name in ("Tensorrt", "CUDA", "CPU"))
@@ -36,9 +35,8 @@ class OnnxModel:
         processor = self._session.get_providers()[0].removesuffix("ExecutionProvider")
         self.ran_on = f"onnxruntime, {processor.replace('Tensorrt', 'TensorRT')}"
 
-    def __call__(self, features: Floats) -> tuple[Floats, Floats]:
-        scores, embedding = self._session.run(OUTPUTS, {INPUT: features[None]})
-        return scores[0], embedding[0]
+    def __call__(self, features: Floats) -> list[Floats]:
+        return [each[0] for each in self._session.run(None, {INPUT: features[None]})]
 
 
 def from_bundle(bundle: Bundle, name: str, engines: Path | None) -> OnnxModel:

@@ -32,9 +32,8 @@ class TfliteSession:
 
 
 class TfliteModel(TfliteSession):
-    def __call__(self, features: Floats) -> tuple[Floats, Floats]:
-        scores, embedding = self.run(features[None])
-        return scores[0], embedding[0]
+    def __call__(self, features: Floats) -> list[Floats]:
+        return [each[0] for each in self.run(features[None])]
 
 
 @contextmanager
