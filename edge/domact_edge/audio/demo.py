@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from domact_edge.audio.blocks import Block, Segmenter
 from domact_edge.audio.format import SAMPLE_RATE_HZ, WINDOW_SAMPLES
-from domact_edge.audio.windows import Window, Windower
+from domact_edge.audio.windows import Window
 from domact_edge.core.ndarrays import Doubles, Floats
 
 WINDOWS_PER_SCENE = 5
@@ -74,9 +75,13 @@ def synthesize(scene: str, rng: Random, microphones: int = 4) -> Floats:
     return np.asarray(0.001 * (heard[:, None] + hiss), np.float32)
 
 
-def demo_windows(hop_s: float, microphones: int = 4) -> Iterator[Window]:
+def demo_segments(hop_s: float, microphones: int = 4) -> Iterator[Block | Window]:
     rng = np.random.default_rng(0)
-    windower = Windower(SAMPLE_RATE_HZ, microphones, hop_s)
+    segmenter = Segmenter(SAMPLE_RATE_HZ, microphones, hop_s)
     for scene in (*SCENES, "absence"):
         for _ in range(WINDOWS_PER_SCENE):
-            yield from windower.push(synthesize(scene, rng, microphones))
+            yield from segmenter.segments(synthesize(scene, rng, microphones))
+
+
+def demo_windows(hop_s: float, microphones: int = 4) -> Iterator[Window]:
+    return (each for each in demo_segments(hop_s, microphones) if isinstance(each, Window))

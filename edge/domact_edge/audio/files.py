@@ -11,6 +11,7 @@ import numpy as np
 import soundfile
 
 from domact_edge.audio import ffmpeg
+from domact_edge.audio.blocks import Block, Segmenter
 from domact_edge.audio.format import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, WINDOW_S
 from domact_edge.audio.stream_address import PORTS
 from domact_edge.audio.streamed_wav import to_its_end
@@ -114,18 +115,35 @@ def _decode(path: Path) -> Iterator[Stream]:
         yield file.samplerate, file.channels, blocks()
 
 
-def read_windows(
-    path: Path, hop_s: float = WINDOW_S, on_block: Callable[[], None] = lambda: None
-) -> Iterator[Window]:
+def read_windows(path: Path, hop_s: float = WINDOW_S) -> Iterator[Window]:
     """Yield every whole window of a recording, or one looped window of a shorter recording."""
     with open_recording(path) as (rate_hz, channels, blocks):
         windower = Windower(rate_hz, channels, hop_s)
         for block in blocks:
-            if not np.abs(block).max(initial=0) < LOUDEST_SAMPLE:
-                raise DomactError(f"{describe(path)} has NaN or infinite samples; export it again")
-            on_block()
-            yield from windower.push(block)
-        yield from windower.finish()
+            yield from windower.push(_checked(block, path))
+        yield from _finish(windower, path)
+
+
+def read_segments(
+    path: Path, hop_s: float = WINDOW_S, on_arrival: Callable[[], None] = lambda: None
+) -> Iterator[Block | Window]:
+    """Yield the same windows, and between them the recording's blocks, as a microphone would."""
+    with open_recording(path) as (rate_hz, channels, blocks):
+        segmenter = Segmenter(rate_hz, channels, hop_s)
+        for block in blocks:
+            on_arrival()
+            yield from segmenter.segments(_checked(block, path))
+        yield from _finish(segmenter, path)
+
+
+def _checked(block: Floats, path: Path) -> Floats:
+    if not np.abs(block).max(initial=0) < LOUDEST_SAMPLE:
+        raise DomactError(f"{describe(path)} has NaN or infinite samples; export it again")
+    return block
+
+
+def _finish(windower: Windower, path: Path) -> Iterator[Window]:
+    yield from windower.finish()
     if not windower.windows:
         raise DomactError(f"{describe(path)} is under {SHORTEST_S} s long; give a longer recording")
 

@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 
 from domact_edge.audio import capture_child, protocol, stream_child
+from domact_edge.audio.blocks import Block, Segmenter
 from domact_edge.audio.profiles import ArrayProfile, profile_for_card
-from domact_edge.audio.sources import TICK_S, Dropped, Fault, Heard, Level, Opened, SourceEvent
+from domact_edge.audio.sources import TICK_S, Dropped, Fault, Heard, Opened, SourceEvent
 from domact_edge.audio.stream_address import is_stream, parse_stream
-from domact_edge.audio.windows import Windower
 from domact_edge.core.clock import LiveClock
 from domact_edge.core.errors import DomactError
 
@@ -113,11 +113,11 @@ class Microphone:
                 self.device, self.card_id, rate_hz, channels = json.loads(bytes(content))
                 profile, firmware = self._adopt(rate_hz, channels)
                 microphones = profile.microphones if profile else list(range(channels))
-                windower = Windower(rate_hz, len(microphones), self._hop_s)
+                segmenter = Segmenter(rate_hz, len(microphones), self._hop_s)
                 if not doubting:
                     yield Opened(len(microphones), firmware)
             elif kind == protocol.GAP:
-                windower = Windower(rate_hz, len(microphones), self._hop_s)
+                segmenter = Segmenter(rate_hz, len(microphones), self._hop_s)
                 yield Dropped(int(content) / rate_hz)
             else:
                 if doubting:  # a stalled device opens, too
@@ -125,8 +125,11 @@ class Microphone:
                     yield Opened(len(microphones), firmware)
                 block = np.frombuffer(content, np.float32).reshape(-1, channels)
                 block = block.T[microphones].T  # each channel in one piece, as a window has it
-                yield from (Heard(window.samples, profile) for window in windower.push(block))
-                yield Level(block)
+                for segment in segmenter.segments(block):
+                    if isinstance(segment, Block):
+                        yield Block(segment.samples, segment.end_s, profile)
+                    else:
+                        yield Heard(segment.samples, profile)
 
     def _frames(self, pipe: int) -> Iterator[tuple[bytes, memoryview] | None]:
         link, library, tool = (

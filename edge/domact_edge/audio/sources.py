@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from domact_edge.audio.format import WINDOW_S
+from domact_edge.audio.blocks import Block
 from domact_edge.audio.profiles import ArrayProfile
 from domact_edge.audio.windows import Window
 from domact_edge.core.clock import Clock, ReplayClock
@@ -42,16 +42,7 @@ class Fault:
     reason: str
 
 
-@dataclass(frozen=True)
-class Level:
-    block: Floats
-    """The last second: (frames, microphones). It is measured only if someone asks."""
-
-    def by_channel_dbfs(self) -> list[float]:
-        return [round(10 * math.log10(each + 1e-14), 1) for each in self.block.var(axis=0).tolist()]
-
-
-SourceEvent = Heard | Level | Opened | Dropped | Fault | None
+SourceEvent = Heard | Block | Opened | Dropped | Fault | None
 """None is a tick. A source is never silent for much longer than TICK_S."""
 
 
@@ -70,19 +61,19 @@ class Source(Protocol):
 
 
 class Replay:
-    """Gives windows at full speed, on a clock that counts their samples."""
+    """Gives blocks and windows at full speed, on a clock that counts their samples."""
 
     def __init__(
         self,
-        read: Callable[[Callable[[], None]], Iterator[Window]],
+        read: Callable[[Callable[[], None]], Iterator[Block | Window]],
         profile: ArrayProfile | None,
         clock: ReplayClock,
     ) -> None:
         """Take `read`, which starts the reading and calls its argument as sound arrives."""
-        self._windows, self._profile = read(self._note_arrival), profile
+        self._segments, self._profile = read(self._note_arrival), profile
         self._arrived_s = math.inf
         self.clock, self.live, self.muted = clock, False, False
-        self._read: queue.SimpleQueue[Window | Exception | None] = queue.SimpleQueue()
+        self._read: queue.SimpleQueue[Block | Window | Exception | None] = queue.SimpleQueue()
         self._room = threading.Semaphore()
 
     def __iter__(self) -> Iterator[SourceEvent]:
@@ -91,26 +82,26 @@ class Replay:
         threading.Thread(target=self._keep_reading, daemon=True).start()
         while True:
             try:
-                window = self._read.get(timeout=TICK_S)
+                segment = self._read.get(timeout=TICK_S)
             except queue.Empty:
-                window = None
+                segment = None
             if (
-                window is None
+                segment is None
                 and self._read.empty()
                 and time.monotonic() - self._arrived_s > STALL_LIMIT_S
                 and not self.muted
             ):
                 self._arrived_s = math.inf
                 yield Fault("no sound arrives from the pipe; check the program that writes it")
-            if isinstance(window, StopIteration):
+            if isinstance(segment, StopIteration):
                 return
-            if isinstance(window, Exception):
-                raise window
-            if window is not None:
+            if isinstance(segment, Exception):
+                raise segment
+            if segment is not None:
                 self._note_arrival()  # the time that the loop took over the last one is no stall
                 self._room.release()
-                self.clock.elapsed_s = window.start_s + WINDOW_S
-            yield None if window is None or self.muted else heard_in(window, self._profile)
+                self.clock.elapsed_s = segment.end_s
+            yield None if segment is None or self.muted else event_of(segment, self._profile)
 
     def wake(self) -> None:
         self._read.put(None)
@@ -121,15 +112,23 @@ class Replay:
     def _keep_reading(self) -> None:
         try:
             while self._room.acquire():
-                self._read.put(next(self._windows))
+                self._read.put(next(self._segments))
         except Exception as error:
             self._read.put(error)
 
 
-def heard_in(window: Window, profile: ArrayProfile | None) -> Heard:
-    """Return the channels of a recording's window that are microphones."""
-    if profile and len(window.samples) == profile.channels:
-        return Heard(window.samples[profile.microphones], profile)
-    if profile and len(window.samples) == len(profile.microphones):  # as `record` saves them
-        return Heard(window.samples, profile)
-    return Heard(window.samples)
+def event_of(segment: Block | Window, profile: ArrayProfile | None) -> Block | Heard:
+    """Return the event for a recording's block or window."""
+    heard = heard_in(segment, profile)
+    return (
+        Block(heard.samples, segment.end_s, heard.profile) if isinstance(segment, Block) else heard
+    )
+
+
+def heard_in(segment: Block | Window, profile: ArrayProfile | None) -> Heard:
+    """Return the channels of a recording that are microphones."""
+    if profile and len(segment.samples) == profile.channels:
+        return Heard(segment.samples[profile.microphones], profile)
+    if profile and len(segment.samples) == len(profile.microphones):  # as `record` saves them
+        return Heard(segment.samples, profile)
+    return Heard(segment.samples)

@@ -19,6 +19,10 @@ class Window:
     start_s: float
     """From the start of the stream."""
 
+    @property
+    def end_s(self) -> float:
+        return self.start_s + WINDOW_S
+
 
 class Windower:
     """Serves one unbroken stream. After a gap, make a new one, so that no window spans it."""
@@ -39,12 +43,18 @@ class Windower:
 
     def push(self, block: Floats, last: bool = False) -> Iterator[Window]:
         """Take (frames, channels) and yield the windows that it completes."""
+        return self._cut(self._resample(block, last))
+
+    def _resample(self, block: Floats, last: bool = False) -> Floats:
         if self._resampler is not None:
             # A DC offset would be a step at each end of the stream, and ring in the resampler.
             if self._offset is None and len(block):
                 self._offset = block.mean(axis=0)
             if self._offset is not None:
                 block = self._resampler.resample_chunk(block - self._offset, last=last)
+        return block
+
+    def _cut(self, block: Floats) -> Iterator[Window]:
         while len(block):
             if self._filled < 0:  # a hop longer than the window skips sound
                 taken = min(len(block), -self._filled)

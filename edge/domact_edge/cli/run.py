@@ -49,7 +49,7 @@ def run(
     --demo and --input publish only if --mqtt is on the command line, and use a home only if
     --state-dir is.
     """
-    from domact_edge.audio.files import read_windows
+    from domact_edge.audio.files import read_segments
     from domact_edge.audio.microphone import Microphone
     from domact_edge.audio.profiles import load_profile
     from domact_edge.audio.sources import Replay, Source
@@ -74,10 +74,10 @@ def run(
     notifier = Notifier()
     source: Source = Microphone(device, profile, hop, notifier.present, stream_ca)
     if replaying:
-        from domact_edge.audio.demo import demo_windows
+        from domact_edge.audio.demo import demo_segments
 
         source = Replay(
-            partial(read_windows, recording, hop) if recording else lambda _: demo_windows(hop),
+            partial(read_segments, recording, hop) if recording else lambda _: demo_segments(hop),
             profile,
             ReplayClock((start or datetime.now()).timestamp()),
         )

@@ -117,12 +117,12 @@ class LiveHandlers:
 
     def snapshot(self) -> dict[str, Any]:
         """Return what `watch` and `doctor` show."""
-        level, publisher = self._room.level, self._room.publisher
+        level, publisher = self._room.last_block, self._room.publisher
         levels = level.by_channel_dbfs() if level else []
         return {
             "level_dbfs": max(levels, default=None),
             "channels_dbfs": levels,
-            "working_channels": working_channels(level.block.T) if level else [],
+            "working_channels": working_channels(level.samples) if level else [],
             "firmware": self._room.firmware,
             "has_broker": publisher.outlet is not None,
             "prefix": publisher.identity.prefix,

@@ -4,8 +4,9 @@ import logging
 import time
 from collections import deque
 
+from domact_edge.audio.blocks import Block
 from domact_edge.audio.format import WINDOW_S
-from domact_edge.audio.sources import Dropped, Fault, Heard, Level, Opened, Source, SourceEvent
+from domact_edge.audio.sources import Dropped, Fault, Heard, Opened, Source, SourceEvent
 from domact_edge.control.requests import AdoptClusters, Forget, Reply, Request
 from domact_edge.core.errors import DomactError
 from domact_edge.daemon.dispatcher import Asked, Command, Dispatcher, Outcome
@@ -62,12 +63,13 @@ class Daemon:
                 return  # a device that never opens should leave no trace at the broker
             self._online = True
             room.go_online()
+        changed = True
         match event:
             case Heard():
                 room.health.dropped_s += WINDOW_S * (len(self._held) == HELD_WINDOWS)
                 self._held.append(event)
-            case Level():
-                room.level = event
+            case Block():  # the commonest event, which seldom changes anything
+                changed = dispatcher.exclusive or room.hear_block(event) or dispatcher.busy
             case Opened(microphones, firmware):
                 room.opened(microphones, firmware)
             case Dropped(seconds):
@@ -75,7 +77,6 @@ class Daemon:
             case Fault(reason):
                 self._held.clear()
                 room.lose_hearing("fault", reason)
-        changed = not isinstance(event, Level) or dispatcher.busy  # the commonest changes nothing
         while self._held and not dispatcher.exclusive:
             room.hear(self._held.popleft())
             changed = True

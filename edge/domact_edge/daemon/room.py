@@ -2,16 +2,15 @@
 
 import logging
 import secrets
-import time
 from dataclasses import dataclass
 from typing import Any
 
 from domact_edge.adaptation.places import Arrangement, ChannelOrder
+from domact_edge.audio.blocks import Block
 from domact_edge.audio.channels import no_signal
-from domact_edge.audio.gate import GateDetector
-from domact_edge.audio.sources import Heard, Level
-from domact_edge.core.activities import ABSENCE
+from domact_edge.audio.sources import Heard
 from domact_edge.core.clock import Clock, iso_time
+from domact_edge.daemon.hearing import Hearing
 from domact_edge.daemon.history import History
 from domact_edge.daemon.pending_events import PendingEnds
 from domact_edge.daemon.sessions import Sessions
@@ -19,7 +18,7 @@ from domact_edge.mqtt.publisher import Publisher
 from domact_edge.pipeline.learner import Learner
 from domact_edge.pipeline.listener import Listener, Reading
 from domact_edge.storage.erasure import Erasure
-from domact_edge.tracking.tracker import Answer, Event, Tracker
+from domact_edge.tracking.tracker import Answer, Event
 
 MOVED = "sounds no longer come from where they were taught; going by sound alone until they do"
 
@@ -62,11 +61,12 @@ class Room:
         self.listener, self.notice = listener, learner.notice()
         self.history = History(learner.home, clock, settings.journal_days, settings.hop_s)
         self.sessions = Sessions(learner, self.history, clock)
-        self.tracker = Tracker(clock, settings.hop_s, settings.hold_s)
+        self.hearing = Hearing(listener, clock, settings.hop_s, settings.hold_s)
+        self.tracker = self.hearing.tracker
         self.tracker.resume_hold(learner.home.state.occupied_epoch_s)
         self.pending_ends = PendingEnds(learner.home.state)
-        self.health, self._gate = Health(), GateDetector(settings.hop_s)
-        self.level: Level | None = None
+        self.health = Health()
+        self.last_block: Block | None = None
         self.firmware: str | None = None
         self.needs_fitting = False
         """Whether a lesson has gained a window since the adaptation was fitted."""
@@ -82,14 +82,16 @@ class Room:
         self.listener.channel_order = ChannelOrder()
         self.set_microphone("ok", None, microphones)
 
+    def hear_block(self, block: Block) -> bool:
+        """Take the latest second, and return whether a state may have changed."""
+        self.last_block = block
+        if (events := self.hearing.block(block)) is not None:
+            self._publish_events(events)
+        return events is not None
+
     def hear(self, heard: Heard) -> None:
-        started, activities = time.perf_counter(), self.listener.adaptation.activities
-        answer: Answer | None = self.listener.read(heard)
-        self.health.window_ms = round(1000 * (time.perf_counter() - started), 1)
-        # The first sound after digital silence is as likely a click as an activity.
-        after_silence = self._gate.update(heard.samples)
-        if answer is None and self._gate.is_gated and ABSENCE in activities:
-            answer = Answer({name: float(name == ABSENCE) for name in activities}, None)
+        window = self.hearing.window(heard)
+        answer, self.health.window_ms = window.answer, window.took_ms
         self.publisher.publish("window", self.listener.window_message(answer, self._now()))
         if answer is None:
             self.lose_hearing("fault", no_signal(heard.profile))
@@ -99,7 +101,7 @@ class Room:
         broken = sorted(set(channels) - set(working))
         reason = f"left out microphones {broken}: dead, or far from the others' level"
         self.set_microphone("ok", reason if broken else None, len(working))
-        self._publish_events(self.tracker.update(answer, activities, doubtful=after_silence))
+        self._publish_events(window.events)
         if self.history.keeps_next():
             self._keep(heard, answer)
 
@@ -109,11 +111,11 @@ class Room:
 
     def lose_hearing(self, condition: str, reason: str | None) -> None:
         self.set_microphone(condition, reason, 0)
-        self.level = None
+        self.last_block = None
         self.interrupt(condition)
 
     def interrupt(self, reason: str) -> None:
-        self._publish_events(self.tracker.interrupt(reason))
+        self._publish_events(self.hearing.interrupt(reason))
 
     def set_microphone(self, condition: str, reason: str | None, channels: int) -> None:
         health = self.health

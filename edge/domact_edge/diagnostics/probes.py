@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from domact_edge.audio.blocks import Block
 from domact_edge.audio.channels import working_channels
 from domact_edge.audio.format import WINDOW_S
 from domact_edge.audio.microphone import Microphone
 from domact_edge.audio.profiles import ArrayProfile, profile_for_card
-from domact_edge.audio.sources import Fault, Level, Opened
+from domact_edge.audio.sources import Fault, Opened
 from domact_edge.core.errors import DomactError
 
 LISTENED_BLOCKS = 2
@@ -36,11 +37,11 @@ def try_microphone(device: str, profile: ArrayProfile | None, stream_ca: Path | 
             raise DomactError(event.reason)
         if isinstance(event, Opened):
             firmware = event.firmware
-        if isinstance(event, Level):
-            blocks.append(event.block)
+        if isinstance(event, Block):
+            blocks.append(event.samples)
         if len(blocks) == LISTENED_BLOCKS:
             break
-    heard = np.concatenate(blocks[1:])  # many devices start with a thump
+    heard = np.concatenate(blocks[1:], axis=1)  # many devices start with a thump
     opened = microphone.device, microphone.rate_hz, microphone.channels
-    levels = Level(heard).by_channel_dbfs(), working_channels(heard.T)
+    levels = Block(heard, 0).by_channel_dbfs(), working_channels(heard)
     return Hearing(*opened, *levels, profile or profile_for_card(microphone.card_id), firmware)
