@@ -2,6 +2,7 @@
 
 import io
 import tarfile
+import threading
 import zipfile
 from pathlib import Path
 
@@ -50,6 +51,7 @@ class SoundModel:
         except Exception as error:  # three formats, each with its own kinds of error
             raise DomactError(f"{name} is another model, or is damaged; {CURE}") from error
         self.ran_on = self._session.ran_on
+        self._lock = threading.Lock()  # the daemon's worker runs the same interpreter
 
     @classmethod
     def read(cls, path: Path) -> "SoundModel":
@@ -70,7 +72,8 @@ class SoundModel:
     def frames(self, samples: Floats) -> Floats:
         """Return (frames, CLASSES) for the samples as they are, without overlap as in Frigate."""
         frames = _framed(samples).reshape(-1, *self._session.input_shape)
-        return np.array([self._session.run(frame)[0].ravel() for frame in frames])
+        with self._lock:
+            return np.array([self._session.run(frame)[0].ravel() for frame in frames])
 
 
 def _framed(samples: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Prepares lessons and discovery from recordings, in the command, where the user may read them."""
 
+import logging
 import os
 import random
 from collections.abc import Sequence
@@ -8,18 +9,33 @@ from pathlib import Path
 from typing import Generic, TypeVar
 from urllib.parse import unquote
 
+import numpy as np
+import soxr
+
 from domact_edge.adaptation.discovery import SAMPLED_AN_ACTIVITY, Sample
-from domact_edge.audio.files import find_recordings
+from domact_edge.audio.channels import working_channels
+from domact_edge.audio.files import LOUDEST_SAMPLE, STDIN, describe, find_recordings, open_recording
+from domact_edge.audio.format import SAMPLE_RATE_HZ
+from domact_edge.audio.profiles import ArrayProfile
+from domact_edge.audio.sources import heard_in
+from domact_edge.audio.windows import Window
 from domact_edge.core.errors import DomactError
 from domact_edge.core.names import activity_name
+from domact_edge.core.ndarrays import Floats
+from domact_edge.features.spectrogram import Spectrogram
 from domact_edge.features.stored import StoredFeatures
 from domact_edge.pipeline.file_reader import FileReader
+from domact_edge.sounds.bands import STEPS_PER_S, Bands, Excerpt
+from domact_edge.sounds.lessons import SoundLesson, learn_sound
 from domact_edge.storage.lessons import MOST_ACTIVITIES
 
 MOST_WINDOWS_A_LESSON = 360
 EXEMPLARS_AN_ACTIVITY = 60
+MOST_S_A_SOUND, MOST_FILES_A_SOUND = 600, 60
 
 Item = TypeVar("Item")
+
+log = logging.getLogger(__name__)
 
 
 class Reservoir(Generic[Item]):
@@ -45,6 +61,46 @@ def lesson_from(reader: FileReader, files: Sequence[Path]) -> list[bytes]:
         if reading:
             kept.add(reading.features.compact())
     return [each.pack() for each in kept.items]
+
+
+def sound_lesson_from(path: Path, profile: ArrayProfile | None = None) -> SoundLesson:
+    """Learn a sound from a recording, or from the recordings in a folder."""
+    if not path.exists() and path != STDIN:
+        raise DomactError(f"{path} does not exist; give a folder with recordings of the sound")
+    excerpts: list[Excerpt] = []
+    left = MOST_S_A_SOUND * STEPS_PER_S
+    for file in find_recordings(path):
+        if left <= 0 or len(excerpts) == MOST_FILES_A_SOUND:
+            log.warning("heard enough of the sound; left out %s and what follows it", file)
+            break
+        try:
+            power = _bands_of(file, profile, left)
+        except DomactError as error:
+            raise DomactError(f"{error}. Nothing was learned") from error
+        excerpts.append(Excerpt(power))
+        left -= len(power)
+    return learn_sound(excerpts)
+
+
+def _bands_of(file: Path, profile: ArrayProfile | None, most_steps: int) -> Floats:
+    """Return the (steps, BANDS) of the start of a recording, from one working microphone."""
+    with open_recording(file) as (rate_hz, _, blocks):
+        kept, frames = [], most_steps * rate_hz // STEPS_PER_S
+        channel = None
+        for block in blocks:
+            if not np.abs(block).max(initial=0) < LOUDEST_SAMPLE:
+                raise DomactError(f"{describe(file)} has NaN or infinite samples; export it again")
+            microphones = heard_in(Window(block.T, 0), profile).samples
+            if channel is None and (working := working_channels(microphones)):
+                channel = working[0]
+            kept.append(microphones[channel or 0].copy())
+            if (frames := frames - len(block)) <= 0:
+                break
+    if channel is None:
+        raise DomactError(f"{describe(file)} is silent; remove it")
+    samples = np.concatenate(kept)
+    samples = soxr.resample(samples - samples.mean(), rate_hz, SAMPLE_RATE_HZ)
+    return Bands().push(Spectrogram().push(samples))
 
 
 def samples_from(

@@ -1,0 +1,137 @@
+"""Says which sounds are on in a stream. `run` and `classify` both use it."""
+
+from collections.abc import Mapping, Sequence
+
+from domact_edge.core.clock import Clock
+from domact_edge.core.ndarrays import Floats
+from domact_edge.models.sound_model import SoundModel
+from domact_edge.sounds.bands import Bands, RecentSound
+from domact_edge.sounds.choices import Choices, apply_choices
+from domact_edge.sounds.classes import ClassDetector
+from domact_edge.sounds.detection import Detection
+from domact_edge.sounds.lessons import TaughtSound, unpack_all
+from domact_edge.sounds.network import network_detections
+from domact_edge.sounds.short import ShortDetector, ShortSound
+from domact_edge.sounds.steady import SteadyDetector, SteadySound
+from domact_edge.tracking.sounds import SoundTracker
+from domact_edge.tracking.tracker import Event
+
+MADE_BY_PEOPLE = {"talk"}
+NEVER_REPLACED = {"alarm"}  # teaching the oven's timer must not hide the smoke alarm
+
+
+class SoundListener:
+    """Holds what one stream believes about sounds. Call it from one thread."""
+
+    def __init__(
+        self,
+        clock: Clock,
+        network_sounds: Sequence[str] = (),
+        sound_model: SoundModel | None = None,
+        taught: Sequence[TaughtSound] = (),
+        choices: Choices | None = None,
+    ) -> None:
+        """Take the names of the sounds that the bundle scores, and the home's own sounds."""
+        self._model, self._tracker = sound_model, SoundTracker(clock)
+        self._chosen = apply_choices(choices or {}, sound_model.class_names if sound_model else ())
+        self.recent = RecentSound()
+        """What live lessons learn from. `forget` clears it."""
+        self._bands, self._can_hear = Bands(), False
+        self._heard: set[str] = set()
+        self._network_sounds, self._taught = network_sounds, taught
+        self._choose_sounds()
+
+    def replace(
+        self,
+        network_sounds: Sequence[str] | None = None,
+        taught: Sequence[TaughtSound] | None = None,
+    ) -> list[Event]:
+        """Take another bundle's names or other taught sounds. End the sounds that are gone."""
+        before = self._network_sounds, self._taught
+        self._network_sounds = before[0] if network_sounds is None else network_sounds
+        self._taught = before[1] if taught is None else taught
+        if (self._network_sounds, self._taught) != before:
+            self._choose_sounds()
+        self._heard &= {*self.names}
+        return self._tracker.end([n for n in self._tracker.on if n not in self.names], "changed")
+
+    def hear(self, samples: Floats, power: Floats) -> list[Event]:
+        """Take one microphone's new samples, and the frames of its spectrogram that they fill."""
+        self._can_hear = True
+        if not len(bands := self._bands.push(power)):
+            return []
+        self.recent.add(bands)
+        on, found = self._tracker.on, []
+        if self._classes:
+            found += self._classes.push(samples, bands, on)
+        if self._short:
+            found += self._short.push(bands)
+        if self._steady:
+            found += self._steady.push(bands, on)
+        return self._update(found, self._by_second) if found or on else []
+
+    def take(self, scores: Mapping[str, float], heard_s: float) -> list[Event]:
+        """Take the network's probabilities of its sounds in the last `heard_s` seconds."""
+        self._can_hear = True
+        found = network_detections(scores, heard_s, self._thresholds, self._tracker.on)
+        return self._update(found, [*self._thresholds])
+
+    def interrupt(self, reason: str) -> list[Event]:
+        """End every sound, and know nothing until the next is heard."""
+        self._bands, self._can_hear = Bands(), False
+        self._heard.clear()
+        self._start_detectors()
+        return self._tracker.interrupt(reason)
+
+    def state(self) -> dict[str, bool | None]:
+        """Return the payload of the `sounds` topic."""
+        return {name: name in self._tracker.on if self._can_hear else None for name in self.names}
+
+    def since_s(self) -> dict[str, float]:
+        """Return when each sound that is on began, on the clock."""
+        return {name: episode.began_s for name, episode in self._tracker.on.items()}
+
+    @property
+    def means_occupied(self) -> bool:
+        """Whether a sound is on that a person must be making."""
+        return not self._made_by_people.isdisjoint(self._tracker.on)
+
+    def pop_heard(self) -> list[str]:
+        """Return the names of the sounds that were heard since the last call."""
+        heard, self._heard = self._heard, set()
+        return [name for name in self.names if name in heard]
+
+    def _update(self, found: list[Detection], looked_for: list[str]) -> list[Event]:
+        self._heard.update(each.sound for each in found)
+        return self._tracker.update(found, looked_for)
+
+    def _choose_sounds(self) -> None:
+        """Settle the names. A taught sound takes the place of a built-in one with its name."""
+        thresholds, class_sounds = self._chosen
+        self._learned = unpack_all(self._taught)
+        own = dict.fromkeys(name for name, _ in self._learned)
+        self._thresholds = {
+            name: thresholds[name]
+            for name in self._network_sounds
+            if thresholds.get(name, 2) <= 1 and name not in own
+        }
+        self._class_sounds = {
+            name: each
+            for name, each in class_sounds.items()
+            if name not in own or name in NEVER_REPLACED
+        }
+        self._by_second = [*{**self._class_sounds, **own}]
+        self.names = [*self._thresholds, *self._by_second]
+        """Every sound that can be announced."""
+        self._made_by_people = MADE_BY_PEOPLE - {*own}
+        self._made_by_people |= {each.name for each in self._taught if each.occupied}
+        self._start_detectors()
+
+    def _start_detectors(self) -> None:
+        short = [(name, each) for name, each in self._learned if isinstance(each, ShortSound)]
+        steady = [(name, each) for name, each in self._learned if isinstance(each, SteadySound)]
+        self._short = ShortDetector(short) if short else None
+        self._steady = SteadyDetector(steady) if steady else None
+        self._classes = None
+        if self._model and self._class_sounds:
+            self._classes = ClassDetector(self._model, self._class_sounds)

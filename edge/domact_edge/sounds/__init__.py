@@ -1,0 +1,1 @@
+"""Detects sounds, each by itself: those that a home was taught, and the sound model's."""

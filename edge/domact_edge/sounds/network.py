@@ -1,0 +1,22 @@
+"""Detects the sounds that the bundle's network scores."""
+
+from collections.abc import Container, Mapping
+
+from domact_edge.audio.format import WINDOW_S
+from domact_edge.sounds.detection import Detection
+
+STAYING = 0.6  # of the threshold, so that a score near it does not switch the sound on and off
+HOLD_S = 9.0  # so one whole window without the sound ends it
+
+
+def network_detections(
+    scores: Mapping[str, float], heard_s: float, thresholds: Mapping[str, float], on: Container[str]
+) -> list[Detection]:
+    """Return the sounds in the last `heard_s` seconds. A shorter look needs a higher score."""
+    doubt = max(1 - heard_s / WINDOW_S, 0) / 2
+    found = []
+    for name, threshold in thresholds.items():
+        needed = threshold * STAYING if name in on else threshold + (1 - threshold) * doubt
+        if scores.get(name, 0) >= needed:
+            found.append(Detection(name, float(scores[name]), heard_s, HOLD_S))
+    return found
