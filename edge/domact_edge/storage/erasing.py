@@ -18,7 +18,8 @@ from domact_edge.storage.recordings import Recordings
 
 COPIES = layout.BACKUPS, layout.DAMAGED, layout.RESCUED
 NAMES = "SELECT activity FROM lessons UNION SELECT activity FROM journal UNION "
-NAMES += "SELECT activity FROM examples WHERE lesson IS NULL"
+NAMES += "SELECT activity FROM examples WHERE lesson IS NULL UNION "
+NAMES += "SELECT name FROM episodes WHERE kind = 'activity'"
 
 
 @dataclass(frozen=True)
@@ -96,10 +97,11 @@ def _erase_rows(home: Home, erasure: Erasure, names: set[str], labels: list[str]
     db, state, windows = home.db, home.state, 0
     if erasure.everything:
         windows = db.run("DELETE FROM journal").rowcount
-        for table in ("examples", "lessons", "clusters"):
+        for table in ("episodes", "examples", "lessons", "clusters"):
             db.run(f"DELETE FROM {table}")
     elif erasure.span:
         windows = _erase_history(home, "epoch_s BETWEEN ? AND ?", *erasure.span)
+        home.episodes.erase_span(*erasure.span)
     else:
         own = list(home.lessons.activities(labels))[: len(labels)]
         for name in names:
@@ -130,7 +132,10 @@ def _erase_activity(home: Home, name: str, is_new: bool) -> int:
             profile = replace(each.profile, likeliest_activity=each.name or "")
             home.clusters.save(each.id, each.bundle, Found([*each.centre], each.radius, profile))
     db.run("DELETE FROM lessons WHERE activity = ?", name)
-    return _erase_history(home, "activity = ?", name) if is_new else 0
+    if not is_new:
+        return 0
+    db.run("DELETE FROM episodes WHERE kind = 'activity' AND name = ?", name)
+    return _erase_history(home, "activity = ?", name)
 
 
 def _erase_history(home: Home, where: str, *values: object) -> int:

@@ -10,6 +10,7 @@ from domact_edge.storage import rescue
 from domact_edge.storage.bundles import Bundles
 from domact_edge.storage.clusters import Clusters
 from domact_edge.storage.database import Damaged, Database
+from domact_edge.storage.episodes import Episodes
 from domact_edge.storage.examples import Examples
 from domact_edge.storage.journal import Journal
 from domact_edge.storage.layout import (
@@ -46,7 +47,7 @@ class Home:
             raise
         self.state, self.examples = State(self.db), Examples(self.db)
         self.lessons, self.journal = Lessons(self.db, self.examples), Journal(self.db)
-        self.clusters = Clusters(self.db, self.examples)
+        self.clusters, self.episodes = Clusters(self.db, self.examples), Episodes(self.db)
         self.bundles = Bundles(folder, self.db, self.state)
         self.recordings = Recordings(folder) if folder else None
 

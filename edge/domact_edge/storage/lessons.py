@@ -60,7 +60,7 @@ class Lessons:
         step: int | None = None,
     ) -> int:
         """Add a lesson, as a step of its own unless one is given, and return its id."""
-        insert = "INSERT INTO lessons VALUES (NULL, ?, ?, ?, ?, ?, ?)"
+        insert = "INSERT INTO lessons VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL)"
         with self._db.transaction():
             row = self._db.run(insert, activity, kind, int(epoch_s), step, occupied, cluster)
             self._db.run("UPDATE lessons SET step = id WHERE step IS NULL")

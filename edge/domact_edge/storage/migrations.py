@@ -5,7 +5,9 @@ transaction, so one that is killed half-way leaves the home as it was.
 """
 
 import json
+import math
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -76,6 +78,30 @@ CREATE VIEW taught AS SELECT * FROM lessons WHERE activity != '' AND CASE WHEN c
     ELSE id = (SELECT max(id) FROM lessons AS later WHERE later.cluster = lessons.cluster) END
 """
 
+SCHEMA_3 = """
+CREATE TABLE episodes (
+    id INTEGER PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL,
+    start_s REAL NOT NULL, end_s REAL NOT NULL,  -- in Unix time
+    age_s REAL NOT NULL,  -- of the home, at its end
+    lesson INTEGER REFERENCES lessons ON DELETE CASCADE);  -- that of a correction
+CREATE INDEX episodes_by_start ON episodes (kind, start_s);
+
+-- Coarse features of some of the journal's windows, which any bundle can read.
+CREATE TABLE sketches (
+    id INTEGER PRIMARY KEY REFERENCES journal ON DELETE CASCADE, features BLOB NOT NULL);
+ALTER TABLE examples ADD stand_in INTEGER;  -- for one with no features, the likest that has them
+
+ALTER TABLE lessons ADD is_sound INTEGER;  -- then `activity` has the name of the sound
+CREATE TABLE sound_examples (
+    id INTEGER PRIMARY KEY, lesson INTEGER NOT NULL REFERENCES lessons ON DELETE CASCADE,
+    name TEXT NOT NULL, features BLOB NOT NULL);
+
+-- What it takes to undo a step that renamed or merged an activity.
+CREATE TABLE renames (
+    lesson INTEGER PRIMARY KEY REFERENCES lessons ON DELETE CASCADE, old TEXT NOT NULL,
+    changed TEXT NOT NULL)
+"""
+
 
 def _to_1(db: Database, _folder: Path | None) -> None:
     for statement in SCHEMA_1.split(";"):
@@ -112,7 +138,37 @@ def _to_2(db: Database, folder: Path | None) -> None:
                 db.run(f"UPDATE {table} SET bundle = ? WHERE bundle = ?", bundle.id, old_id)
 
 
-STEPS = (_to_1, _to_2)
+def _to_3(db: Database, _folder: Path | None) -> None:
+    for statement in SCHEMA_3.split(";"):
+        db.run(statement)
+    for episode in list(_episodes_in_the_journal(db)):
+        db.run("INSERT INTO episodes VALUES (NULL, 'activity', ?, ?, ?, ?, NULL)", *episode)
+
+
+def _episodes_in_the_journal(db: Database) -> Iterator[tuple[str, float, float, float]]:
+    """Yield a name, start, end and age for each episode that the journal's windows make.
+
+    As in the releases that wrote them, a change takes two windows that agree.
+    """
+    window_s, jitter_s = 10, 5
+    name, before, start_s, end_s, end_age_s, before_s = "", "", 0.0, -math.inf, 0.0, 0.0
+    for activity, at_s, duration_s, age_s in db.stream(
+        f"SELECT CAST(activity AS TEXT), epoch_s - {window_s}, duration_s + 0, age_s - {window_s} "
+        "FROM journal WHERE activity != '' AND epoch_s + duration_s + age_s > 0 ORDER BY id"
+    ):
+        if abs(at_s - end_s) > jitter_s:  # it was stopped, muted or deaf
+            if name:
+                yield name, start_s, end_s, end_age_s
+            name, start_s = activity, at_s
+        elif activity == before != name:
+            yield name, start_s, before_s, age_s - (at_s - before_s)
+            name, start_s = activity, before_s
+        before, before_s, end_s, end_age_s = activity, at_s, at_s + duration_s, age_s + duration_s
+    if name:
+        yield name, start_s, end_s, end_age_s
+
+
+STEPS = (_to_1, _to_2, _to_3)
 VERSION = len(STEPS)
 
 

@@ -12,14 +12,19 @@ from domact_edge.storage.state import State
 
 TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY name = 'sqlite_sequence'"
 REPAIRS = (
-    "INSERT OR IGNORE INTO lessons SELECT lesson, activity, 'folder', 0, lesson, NULL, NULL "
+    "INSERT OR IGNORE INTO lessons SELECT lesson, activity, 'folder', 0, lesson, NULL, NULL, NULL "
     "FROM examples WHERE lesson IS NOT NULL",
+    "INSERT OR IGNORE INTO lessons SELECT lesson, name, 'folder', 0, lesson, NULL, NULL, 1 "
+    "FROM sound_examples",
     # A named cluster whose row is lost is placed again by its exemplars.
     "INSERT OR IGNORE INTO clusters SELECT cluster, 1, '', x'', 0, '', NULL FROM taught "
     "WHERE cluster IS NOT NULL",
     "DELETE FROM lessons WHERE cluster IS NOT NULL AND cluster NOT IN (SELECT id FROM clusters)",
     "DELETE FROM examples WHERE lesson IS NOT NULL AND lesson NOT IN (SELECT id FROM lessons)",
     "DELETE FROM examples WHERE cluster IS NOT NULL AND cluster NOT IN (SELECT id FROM clusters)",
+    "DELETE FROM episodes WHERE lesson IS NOT NULL AND lesson NOT IN (SELECT id FROM lessons)",
+    "DELETE FROM renames WHERE lesson NOT IN (SELECT id FROM lessons)",
+    "DELETE FROM sketches WHERE id NOT IN (SELECT id FROM journal)",
     "DELETE FROM sqlite_sequence WHERE rowid NOT IN "
     "(SELECT rowid FROM (SELECT rowid, max(seq) FROM sqlite_sequence GROUP BY name))",
 )
