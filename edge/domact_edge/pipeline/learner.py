@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 from domact_edge.adaptation.clusters import MOST_EXEMPLARS, Cluster, NearestCluster, match
 from domact_edge.adaptation.fitted import Adaptation
@@ -13,6 +12,7 @@ from domact_edge.adaptation.profiles import Found
 from domact_edge.adaptation.second_opinion import SecondOpinion, without_sound_model
 from domact_edge.core.activities import ACTIVITIES
 from domact_edge.core.errors import DomactError
+from domact_edge.core.sampling import spread
 from domact_edge.models.analyser import Analyser
 from domact_edge.models.bundle import Bundle, named_bundle
 from domact_edge.models.outputs import ModelOutputs
@@ -22,19 +22,12 @@ from domact_edge.pipeline.listener import Listener
 from domact_edge.storage.bundles import Selection
 from domact_edge.storage.home import Home
 from domact_edge.storage.layout import ENGINES, StorageError
+from domact_edge.storage.lessons import Lesson
 from domact_edge.storage.sound_model import find_sound_model
 
 USED_AN_ACTIVITY, USED_IN_ALL = 120, 1_200  # fitting takes the cube of the number used
 
-Item = TypeVar("Item")
-
 log = logging.getLogger(__name__)
-
-
-def spread(items: Sequence[Item], most: int) -> list[Item]:
-    """Return at most so many of the items, taken evenly from all."""
-    count = min(most, len(items))
-    return [items[index * len(items) // count] for index in range(count)]
 
 
 class Learner:
@@ -117,10 +110,11 @@ class Learner:
 
     def fit(self) -> Adaptation:
         activities = self.home.lessons.activities(self.labels)
-        # The daemon's loop may have stored a new activity's first window since that was read.
-        lessons = {
-            name: each for name, each in self._lesson_outputs().items() if name in activities
-        }
+        lessons: dict[str, list[ModelOutputs]] = {}
+        for lesson, outputs in self.lesson_outputs():
+            # The daemon's loop may have stored a new activity's first window since that was read.
+            if lesson.activity in activities:
+                lessons.setdefault(lesson.activity, []).extend(outputs)
         return Adaptation(
             activities,
             lessons,
@@ -128,24 +122,24 @@ class Learner:
             self._second_opinion(),
         )
 
-    def _lesson_outputs(self) -> dict[str, list[ModelOutputs]]:
-        """Return the windows to fit on, by activity. Each lesson has an equal say."""
-        by_activity: dict[str, list[list[int]]] = {}
+    def lesson_outputs(self) -> list[tuple[Lesson, list[ModelOutputs]]]:
+        """Return the lessons to fit on, each with its share of the windows, in order of time."""
+        by_activity: dict[str, list[Lesson]] = {}
         for lesson in self.home.lessons.all():
             if lesson.examples:
-                by_activity.setdefault(lesson.activity, []).append(lesson.examples)
+                by_activity.setdefault(lesson.activity, []).append(lesson)
         most = min(USED_AN_ACTIVITY, USED_IN_ALL // max(len(by_activity), 1))
-        chosen = {
-            activity: [
-                id_ for ids in some[-most:] for id_ in spread(ids, max(most // len(some), 1))
-            ]
-            for activity, some in by_activity.items()
-        }
-        return {activity: [*self._outputs(ids).values()] for activity, ids in chosen.items()}
+        chosen = [
+            (lesson, spread(lesson.examples, max(most // len(some), 1)))
+            for some in by_activity.values()
+            for lesson in some[-most:]
+        ]
+        outputs = self._outputs(id_ for _, ids in chosen for id_ in ids)
+        return [(each, [outputs[id_] for id_ in ids if id_ in outputs]) for each, ids in chosen]
 
     def fill_cache(self) -> None:
         """Store this bundle's outputs for the lessons and clusters, which a reader cannot do."""
-        self._lesson_outputs()
+        self.lesson_outputs()
         self._placed()
 
     def replace_clusters(self, found: Sequence[Found]) -> None:

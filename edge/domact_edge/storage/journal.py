@@ -1,19 +1,24 @@
-"""Stores a compact record of every window, for discovery and the report."""
+"""Stores a compact record of every window, for discovery and for teaching from the past."""
 
+import zlib
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from domact_edge.adaptation.discovery import SAMPLED_AN_ACTIVITY, Sample
+from domact_edge.audio.format import WINDOW_S
+from domact_edge.core.sampling import spread
 from domact_edge.models.outputs import ModelOutputs
 from domact_edge.storage.database import Database
 from domact_edge.storage.examples import OF_THE_JOURNAL
 
 DAY_S = 86_400
 ROWS_A_READ = 10_000
+# The signature and the ripple are rounded to these steps, and so compress to the promised size.
+SIGNATURE_STEP, RIPPLE_STEP = 4 / 127, 2 / 127
+ZLIB_HEADER = zlib.compress(b"")[:2]
 
 
 @dataclass(frozen=True)
@@ -35,14 +40,11 @@ class Journal:
         self._db = db
 
     def add(self, entry: Entry) -> None:
-        outputs = entry.outputs  # only lessons need the ripple and the classes
         self._db.run(
             "INSERT INTO journal VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
             *(int(entry.age_s), int(entry.epoch_s), entry.activity, entry.direction_deg),
             entry.bundle,
-            replace(outputs, ripple=outputs.ripple[:0], sound_classes=outputs.ripple[:0]).pack()
-            if outputs
-            else b"",
+            _pack(entry.outputs) if entry.outputs else b"",
             entry.duration_s,
         )
 
@@ -63,6 +65,22 @@ class Journal:
         """Yield each row's Unix time, the seconds that it stands for, and its activity."""
         return (row[1:] for row in self._rows("epoch_s, duration_s, activity"))
 
+    def windows(self, since_s: float, until_s: float, most: int) -> list[Entry]:
+        """Return an even sample of the windows that lie mostly within a range of Unix time.
+
+        Their scores have had the second opinion, and they have no classes. Those from before
+        version 3 of the home have no ripple either.
+        """
+        query = "SELECT id FROM journal WHERE epoch_s >= ? AND epoch_s < ? ORDER BY epoch_s"
+        ids = self._db.column(query, since_s + WINDOW_S / 2, until_s + WINDOW_S / 2)
+        columns = "age_s, epoch_s, duration_s, activity, direction, bundle, outputs"
+        entries = []
+        for id_ in spread(ids, most):
+            for *head, packed in self._db.rows(f"SELECT {columns} FROM journal WHERE id = ?", id_):
+                if outputs := _unpack(packed):
+                    entries.append(replace(Entry(*head), outputs=outputs))
+        return entries
+
     def sample(self, bundle: str) -> list[Sample]:
         """Return up to a fixed number of each activity's windows, however long the journal is."""
         ids: dict[str, list[int]] = {}
@@ -75,8 +93,8 @@ class Journal:
             chosen = sorted(rng.permutation(among)[:SAMPLED_AN_ACTIVITY].tolist())
             for row in chosen:
                 for packed, direction, epoch_s in self._db.rows(query, row):
-                    with suppress(ValueError, TypeError):  # a damaged row is one of thousands
-                        outputs, weight = ModelOutputs.unpack(packed), len(among) / len(chosen)
+                    if outputs := _unpack(packed):
+                        weight = len(among) / len(chosen)
                         samples.append(Sample(outputs, activity, direction, epoch_s, weight))
         return samples
 
@@ -87,3 +105,22 @@ class Journal:
         while rows := self._db.rows(query, last):
             yield from rows
             last = rows[-1][0]
+
+
+def _pack(outputs: ModelOutputs) -> bytes:
+    rounded = replace(
+        outputs,
+        signature=np.round(outputs.signature / SIGNATURE_STEP) * SIGNATURE_STEP,
+        ripple=np.round(outputs.ripple / RIPPLE_STEP) * RIPPLE_STEP,
+        sound_classes=outputs.sound_classes[:0],
+    )
+    return zlib.compress(rounded.pack())
+
+
+def _unpack(content: bytes) -> ModelOutputs | None:
+    """Return a row's outputs, or None if it has none or is damaged. Old rows are not compressed."""
+    try:
+        is_compressed = content[:2] == ZLIB_HEADER
+        return ModelOutputs.unpack(zlib.decompress(content) if is_compressed else content)
+    except (ValueError, TypeError, zlib.error):
+        return None

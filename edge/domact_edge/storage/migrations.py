@@ -86,10 +86,15 @@ CREATE TABLE episodes (
     lesson INTEGER REFERENCES lessons ON DELETE CASCADE);  -- that of a correction
 CREATE INDEX episodes_by_start ON episodes (kind, start_s);
 
--- Coarse features of some of the journal's windows, which any bundle can read.
-CREATE TABLE sketches (
-    id INTEGER PRIMARY KEY REFERENCES journal ON DELETE CASCADE, features BLOB NOT NULL);
-ALTER TABLE examples ADD stand_in INTEGER;  -- for one with no features, the likest that has them
+CREATE INDEX journal_by_time ON journal (epoch_s);
+
+-- A window that was taught from the journal has that bundle's outputs in place of its features.
+ALTER TABLE examples ADD heard_by TEXT;
+-- Windows with both features and such outputs, by which a lesson is carried to another bundle.
+CREATE TABLE anchors (
+    id INTEGER PRIMARY KEY, lesson INTEGER NOT NULL REFERENCES lessons ON DELETE CASCADE,
+    epoch_s INTEGER, activity TEXT,  -- null if the window is one of the lesson's own
+    bundle TEXT NOT NULL, outputs BLOB NOT NULL, features BLOB NOT NULL);
 
 ALTER TABLE lessons ADD is_sound INTEGER;  -- then `activity` has the name of the sound
 CREATE TABLE sound_examples (

@@ -24,7 +24,7 @@ REPAIRS = (
     "DELETE FROM examples WHERE cluster IS NOT NULL AND cluster NOT IN (SELECT id FROM clusters)",
     "DELETE FROM episodes WHERE lesson IS NOT NULL AND lesson NOT IN (SELECT id FROM lessons)",
     "DELETE FROM renames WHERE lesson NOT IN (SELECT id FROM lessons)",
-    "DELETE FROM sketches WHERE id NOT IN (SELECT id FROM journal)",
+    "DELETE FROM anchors WHERE lesson NOT IN (SELECT id FROM lessons)",
     "DELETE FROM sqlite_sequence WHERE rowid NOT IN "
     "(SELECT rowid FROM (SELECT rowid, max(seq) FROM sqlite_sequence GROUP BY name))",
 )
