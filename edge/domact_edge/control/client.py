@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from domact_edge.control.requests import Reply, Request, Sync
 from domact_edge.control.socket import ask_daemon
 from domact_edge.core.errors import DomactError
-from domact_edge.storage.layout import HomeInUse, holds_a_home
+from domact_edge.storage.layout import DATABASE, HomeInUse, holds_a_home
 from domact_edge.storage.rooms import home_folder
 
 if TYPE_CHECKING:  # these are slow to import, and not needed beside a daemon
@@ -16,6 +16,8 @@ if TYPE_CHECKING:  # these are slow to import, and not needed beside a daemon
     from domact_edge.storage.home import Home
 
 LOCK_LIMIT_S = 30  # another command holds the lock only briefly
+# A reader leaves the check of a larger home to the daemon, since it takes seconds.
+LARGEST_CHECKED_BYTES = 200_000_000
 
 
 class Client:
@@ -84,7 +86,11 @@ class Client:
         from domact_edge.storage.home import Home
         from domact_edge.storage.rescue import is_damaged
 
-        if not writable and holds_a_home(self.folder):
+        if (
+            not writable
+            and holds_a_home(self.folder)
+            and (self.folder / DATABASE).stat().st_size < LARGEST_CHECKED_BYTES
+        ):
             with suppress(DomactError):  # opening it says why
                 if is_damaged(self.folder):
                     Home(self.folder, writable=True).close()  # a writer rescues it

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from domact_edge.audio.profiles import ArrayProfile
 from domact_edge.core.names import name_key
+from domact_edge.core.sampling import spread
 from domact_edge.models.bundle import CLASSIFIER
 from domact_edge.pipeline.file_reader import FileReader
 from domact_edge.pipeline.from_files import lessons_in
-from domact_edge.pipeline.learner import Learner, spread
+from domact_edge.pipeline.learner import Learner
 from domact_edge.storage.home import Home
 
 MOST_AN_ACTIVITY = 200  # files, or windows of lessons

@@ -35,7 +35,7 @@ def erase(home: Home, erasure: Erasure, labels: list[str]) -> Erased:
     names = _names_covered(home, erasure, labels, list(recorded))
     # Files go first, since on a full disk they make room.
     clips = sum(home.recordings.erase(recorded[n]) for n in names & {*recorded} if home.recordings)
-    _delete_files(home.folder, *COPIES)
+    _delete_copies(home.folder, *COPIES)
     before = len(home.lessons.all())
     windows = home.db.even_if_full(lambda: _erase_rows(home, erasure, names, labels))
     if erasure.everything or _file_holds(home, names - set(labels)):
@@ -52,7 +52,7 @@ def erase_lessons(home: Home, lessons: list[int]) -> None:
             home.db.run("DELETE FROM lessons WHERE id = ?", lesson)
         delete_expired(home)
 
-    _delete_files(home.folder, layout.BACKUPS)
+    _delete_copies(home.folder, layout.BACKUPS)
     home.db.even_if_full(delete_rows)
 
 
@@ -69,7 +69,7 @@ def erase_folder(folder: Path) -> None:
     delete_copies(folder, but=set())
     for cache in folder.glob(f"{layout.ENGINES}/{'[0-9a-f]' * 16}"):
         shutil.rmtree(cache)
-    _delete_files(folder, *COPIES, layout.DATABASE, layout.SOCKET)
+    _delete_copies(folder, *COPIES, layout.RESTORED_SETTINGS, layout.DATABASE, layout.SOCKET)
     with suppress(OSError):
         (folder / layout.ENGINES).rmdir()
 
@@ -162,8 +162,11 @@ def _file_holds(home: Home, names: set[str]) -> bool:
         return any(content.find(name.encode()) >= 0 for name in names)
 
 
-def _delete_files(folder: Path | None, *patterns: str) -> None:
-    for pattern in patterns if folder else ():
-        assert folder is not None
+def _delete_copies(folder: Path | None, *patterns: str) -> None:
+    """Delete these files, and whatever a restore has kept or left behind."""
+    if folder is None:
+        return
+    shutil.rmtree(folder / layout.RESTORING, ignore_errors=True)
+    for pattern in (*patterns, layout.REPLACED):
         for file in (*folder.glob(pattern), *folder.glob(f"{pattern}-journal")):
             file.unlink(missing_ok=True)

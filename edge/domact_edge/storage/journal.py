@@ -110,8 +110,8 @@ class Journal:
 def _pack(outputs: ModelOutputs) -> bytes:
     rounded = replace(
         outputs,
-        signature=np.round(outputs.signature / SIGNATURE_STEP) * SIGNATURE_STEP,
-        ripple=np.round(outputs.ripple / RIPPLE_STEP) * RIPPLE_STEP,
+        signature=((outputs.signature / SIGNATURE_STEP).round() * SIGNATURE_STEP).astype("c8"),
+        ripple=((outputs.ripple / RIPPLE_STEP).round() * RIPPLE_STEP).astype("f4"),
         sound_classes=outputs.sound_classes[:0],
     )
     return zlib.compress(rounded.pack())
