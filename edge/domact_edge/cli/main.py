@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from domact_edge.cli.bench import bench
+from domact_edge.cli.check import check
 from domact_edge.cli.classify import classify
 from domact_edge.cli.discover import discover
 from domact_edge.cli.doctor import doctor
@@ -46,6 +47,7 @@ for command in (
     run,
     classify,
     teach,
+    check,
     discover,
     forget,
     watch,
