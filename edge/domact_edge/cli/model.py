@@ -59,17 +59,26 @@ def model(
     from domact_edge.storage.bundles import staged
     from domact_edge.storage.home import Home
 
-    own = client.read()
+    current = own = client.read()
     offered = Learner(Home(), bundle, runtime, own.sound_model_setting)
+    if objection := own.home.bundles.objection_to(offered.bundle):
+        if action == "use":
+            raise DomactError(objection)
+        console.note("it cannot read this home's lessons, so both are compared without them")
+        current = Learner(Home(), own.bundle.folder, runtime, own.sound_model_setting)
+    else:
+        offered = Learner(own.home, bundle, runtime, own.sound_model_setting)
     if clips is None and (recordings := own.home.recordings) and recordings.activities():
         clips = recordings.folder
-    rows = compare(own, offered, clips, load_profile(array) if array else None)
+    rows = compare(current, offered, clips, load_profile(array) if array else None)
     console.list_rows([asdict(row) for row in rows], as_json, COLUMNS)
     console.note(
         "a model that trained on these windows looks better here than it is"
         if rows
         else "there is nothing to compare on; give --clips, or `record` some"
     )
+    if rows and clips and current.home.lessons.all():
+        console.note("both count the home's lessons, so clips that were taught flatter both")
     if lost := [each for each in own.labels if not find_name(each, offered.labels)]:
         console.note(f"it does not know {', '.join(lost)}")
     if action == "use":

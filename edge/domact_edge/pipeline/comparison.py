@@ -1,20 +1,21 @@
-"""Scores two bundles on the user's own clips, each as it is without the home's lessons."""
+"""Scores two bundles on the user's own clips or lessons, each with what the home was taught."""
 
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from domact_edge.audio.profiles import ArrayProfile
-from domact_edge.core.names import name_key
+from domact_edge.core.names import find_name
 from domact_edge.core.sampling import spread
-from domact_edge.models.bundle import CLASSIFIER
+from domact_edge.pipeline.cross_validation import cross_validate, lessons_by_activity
 from domact_edge.pipeline.file_reader import FileReader
 from domact_edge.pipeline.from_files import lessons_in
 from domact_edge.pipeline.learner import Learner
-from domact_edge.storage.home import Home
+from domact_edge.pipeline.recall import on_recordings
 
-MOST_AN_ACTIVITY = 200  # files, or windows of lessons
+MOST_FILES_AN_ACTIVITY = 200
+
+Tallies = dict[str, tuple[int, int]]
+"""Each activity's windows that were named rightly, and all its windows."""
 
 
 @dataclass(frozen=True)
@@ -29,22 +30,17 @@ class Row:
 def compare(
     own: Learner, offered: Learner, clips: Path | None, array: ArrayProfile | None
 ) -> list[Row]:
-    """Compare on a folder for each activity, or else on the lessons if both can read them."""
-    if clips is None and own.home.bundles.objection_to(offered.bundle):
-        return []
-    tallies, lessons = [], lessons_in(clips, None, []) if clips else None
-    for blank in (
-        Learner(Home(), own.bundle.folder, own.analyser.runtime, own.sound_model_setting),
-        offered,
-    ):
-        answers = list(
-            _on_clips(blank, lessons, array) if lessons else _on_lessons(blank, own.home)
-        )
-        windows = Counter(truth for truth, _ in answers)
-        tallies.append(Counter(t for t, answer in answers if name_key(t) == name_key(answer)))
+    """Compare on a folder for each activity, or else on the lessons, each left out in turn."""
+    if clips is None:
+        current, other = map(_on_lessons, (own, offered))
+    else:
+        folders = lessons_in(clips, None, list(own.home.lessons.activities(own.labels)))
+        files = {name: spread(some, MOST_FILES_AN_ACTIVITY) for name, some in folders.items()}
+        current, other = (_on_clips(each, files, array) for each in (own, offered))
     return [
-        Row(activity, count, *(round(right[activity] / count, 3) for right in tallies))
-        for activity, count in windows.items()
+        Row(name, windows, round(right / windows, 3), round(other[name][0] / other[name][1], 3))
+        for name, (right, windows) in current.items()
+        if name in other
     ]
 
 
@@ -54,20 +50,20 @@ def is_worse(rows: list[Row]) -> bool:
 
 
 def _on_clips(
-    blank: Learner, lessons: dict[str, list[Path]], array: ArrayProfile | None
-) -> Iterator[tuple[str, str]]:
-    reader = FileReader(blank.listener(), array)
-    for activity, files in lessons.items():
-        for *_, reading in reader.read(spread(files, MOST_AN_ACTIVITY)):
-            if reading:
-                yield activity, reading.activity
+    learner: Learner, files: dict[str, list[Path]], array: ArrayProfile | None
+) -> Tallies:
+    answers, _ = on_recordings(FileReader(learner.listener(), array), files)
+    return {
+        name: (given[find_name(name, given) or name], given.total())
+        for name, given in answers.items()
+        if given
+    }
 
 
-def _on_lessons(blank: Learner, home: Home) -> Iterator[tuple[str, str]]:
-    by_activity: dict[str, list[int]] = {}
-    for lesson in home.lessons.all():
-        by_activity.setdefault(lesson.activity, []).extend(lesson.examples)
-    for activity, ids in by_activity.items():
-        for features in filter(None, map(home.examples.features, spread(ids, MOST_AN_ACTIVITY))):
-            scores, _ = blank.analyser.run(CLASSIFIER, features.sound)
-            yield activity, blank.labels[scores.argmax()]
+def _on_lessons(learner: Learner) -> Tallies:
+    activities = learner.home.lessons.activities(learner.labels)
+    scored = cross_validate(activities, lessons_by_activity(learner, activities))
+    return {
+        name: (int(sum(each.scores.argmax(axis=1) == [*activities].index(name))), len(each.scores))
+        for name, each in scored.items()
+    }
