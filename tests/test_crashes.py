@@ -37,7 +37,7 @@ from domact_edge.storage.home import Home
 learner = Learner(Home(pathlib.Path(sys.argv[1]), writable=True))
 example = learner.analyser(reference_sound()).features.compact().pack()
 for bundle in itertools.cycle([Bundle(pathlib.Path(sys.argv[2])), Bundle()]):
-    reply = Handlers(learner).learn("hum", "folder", [example] * 3, None)
+    reply = Handlers(learner).teaching.learn("hum", "folder", [example] * 3, None)
     print(reply.details["lesson"], flush=True)
     learner.switch(bundle)
 """

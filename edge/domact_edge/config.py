@@ -11,9 +11,10 @@ DISCOVERY_PREFIX = "homeassistant"
 KEYS = [
     "device", "stream_ca", "array", "hop", "hold_minutes", "mqtt", "mqtt_user", "mqtt_password",
     "mqtt_password_file", "mqtt_ca", "node", "room", "home_assistant", "state_dir", "journal_days",
-    "model", "runtime", "sound_model",
+    "model", "runtime", "sound_model", "sounds",
 ]  # fmt: skip
 SWITCHES = "mqtt", "home_assistant", "sound_model"
+LIST_SEPARATOR = ";"  # the names of the sound model's classes have commas
 OFF_WORDS, ON_WORDS = ("off", "false", "no", "none", "0"), ("on", "true", "yes", "1")
 
 
@@ -49,10 +50,22 @@ def read_settings(path: Path) -> dict[str, Any]:
     for key, value in list(values.items()):
         if key not in KEYS:
             raise unknown_key(str(path), key, KEYS)
-        if isinstance(value, dict | list):
+        if key == "sounds" and isinstance(value, dict | list):
+            values[key] = LIST_SEPARATOR.join(_entries(value))
+        elif isinstance(value, dict | list):
             raise DomactError(f'{path}: {key} takes one value; write it as {key} = "..."')
-        if value is False and key in ("journal_days", "hold_minutes"):
+        elif value is False and key in ("journal_days", "hold_minutes"):
             values[key] = 0
         elif isinstance(value, bool) and value == (key in SWITCHES):
             del values[key]
     return values
+
+
+def _entries(sounds: dict[str, Any] | list[Any]) -> list[str]:
+    """Return the entries of `sounds`, which may also be written as a table of thresholds."""
+    if isinstance(sounds, list):
+        return [str(each) for each in sounds]
+    return [
+        name if value is True else f"{name}={'off' if value is False else value}"
+        for name, value in sounds.items()
+    ]

@@ -1,7 +1,7 @@
 import sys
 import time
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -10,9 +10,6 @@ from domact_edge.control import requests
 from domact_edge.control.client import Client
 from domact_edge.core.errors import DomactError
 from domact_edge.storage.erasure import Erasure
-
-if TYPE_CHECKING:
-    pass
 
 END_OF_TIME_S = 1e12
 
@@ -25,6 +22,7 @@ def forget(
     activity: Annotated[
         str | None, typer.Option(help="An activity: its lessons, history and clips.")
     ] = None,
+    sound: Annotated[str | None, typer.Option(help="A sound: its lessons and history.")] = None,
     last: Annotated[
         float | None,
         typer.Option(parser=console.minutes_of, metavar="2h", help="The latest history."),
@@ -47,10 +45,11 @@ def forget(
     room: settings.Room = None,
     config: settings.Config = None,
 ) -> None:
-    """Erase a lesson, an activity, a span of history or everything, from the disk."""
-    if sum(each is not None for each in (lesson, activity, last, since or until)) + everything != 1:
+    """Erase a lesson, an activity, a sound, a span of history or everything, from the disk."""
+    given = lesson, activity, sound, last, since or until
+    if sum(each is not None for each in given) + everything != 1:
         raise typer.BadParameter(
-            "give one of --lesson, --activity, --last, --since/--until and --everything."
+            "give one of --lesson, --activity, --sound, --last, --since/--until and --everything."
         )
     client, span = Client(state_dir, model).require_home(), None
     if everything and not yes and sys.stdin.isatty():
@@ -58,14 +57,14 @@ def forget(
     if last is not None or since or until:
         first_s = time.time() - 60 * last if last is not None else since.timestamp() if since else 0
         span = max(first_s, 0), until.timestamp() if until else END_OF_TIME_S
-    request = requests.Forget(Erasure(activity, span, everything))
+    request = requests.Forget(Erasure(activity, span, everything, sound))
     erase(context, client, request if lesson is None else requests.ForgetLesson(lesson), as_json)
 
 
 def erase(context: typer.Context, client: Client, request: requests.Request, as_json: bool) -> None:
     """Send a request that erases. With no daemon to do it, also take the names off the broker."""
     reply = client.ask(request)
-    names = ", ".join(reply.details.get("activities", []))
+    names = ", ".join(reply.details.get("activities", []) + reply.details.get("sounds", []))
     console.say(reply, as_json, names and f" ({names})")
     if client.writer:
         from domact_edge.mqtt.offline import withdraw_forgotten

@@ -40,6 +40,7 @@ def run(
     model: settings.Model = None,
     runtime: settings.Runtime = "auto",
     sound_model: settings.SoundModel = None,
+    sounds: settings.Sounds = None,
     quiet: Annotated[bool, typer.Option("--quiet", help="Print no events.")] = False,
     as_json: settings.Json = False,
     config: settings.Config = None,
@@ -91,7 +92,9 @@ def run(
     folder = (state_dir or default_folder()) if meant("state_dir") else None
     if folder is None and (fetched := find_sound_model(sound_model, state_dir)):
         sound_model = str(fetched)
-    listening = RoomSettings(hop, 60 * hold_minutes, journal_days if folder else 0)
+    listening = RoomSettings(
+        hop, 60 * hold_minutes, journal_days if folder else 0, settings.sound_choices(sounds)
+    )
     own = (context.default_map or {}).get("room")  # the option was read before the config
     name = own if not room or (own and room_key(own) == room_key(room)) else room
     names = names_from(node, name, home_assistant)

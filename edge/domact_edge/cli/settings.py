@@ -3,12 +3,15 @@
 import math
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from domact_edge.config import KEYS, SYSTEM_CONFIG, read_settings
+from domact_edge.config import KEYS, LIST_SEPARATOR, SYSTEM_CONFIG, read_settings
 from domact_edge.storage import rooms
+
+if TYPE_CHECKING:
+    from domact_edge.sounds.choices import Choices
 
 CONFIG_FILE = "config_file"
 """Where a command's context notes the file that was read."""
@@ -57,6 +60,12 @@ def on_command_line(context: typer.Context, key: str) -> bool:
     return source is not None and source.name == "COMMANDLINE"
 
 
+def sound_choices(sounds: str | None) -> "Choices":
+    from domact_edge.sounds.choices import parse_choices
+
+    return parse_choices(each for each in (sounds or "").split(LIST_SEPARATOR) if each.strip())
+
+
 def a_number(value: float) -> float:
     if math.isnan(value):  # it passes every range check
         raise typer.BadParameter("give a number.")
@@ -81,6 +90,10 @@ Runtime = Annotated[Literal["auto", "onnx", "tflite"], setting("runtime", "What 
 SoundModel = Annotated[
     str | None,
     setting("sound_model", "YAMNet's file, or off. [default: the fetched one]", metavar="FILE"),
+]
+Sounds = Annotated[
+    str | None,
+    setting("sounds", "More sounds, or thresholds: 'Cat; dog=0.9; knock=off'.", metavar="LIST"),
 ]
 Mirror = Annotated[
     str | None, typer.Option(metavar="URL", help="Download the sound model from here, not its hub.")
@@ -132,7 +145,7 @@ Occupied = Annotated[
     bool | None,
     typer.Option(
         "--occupied/--unoccupied",
-        help="Whether the activity means that someone is in. [default: a new one does]",
+        help="Whether it means that someone is in. [default: a new activity does, a sound not]",
         show_default=False,
     ),
 ]

@@ -12,7 +12,7 @@ from domact_edge.core.errors import DomactError
 
 COLUMNS = {
     "lesson": "{id}",
-    "activity": "{activity}",
+    "activity": "{name}",
     "occupied": "{occupied}",
     "from": "{kind}",
     "windows": "{windows}",
@@ -24,7 +24,12 @@ def teach(
     context: typer.Context,
     folder: Annotated[Path | None, typer.Argument(help="Learn from FOLDER/ACTIVITY/*.")] = None,
     activity: Annotated[str | None, typer.Option(help="What goes on now; any name.")] = None,
-    minutes: Annotated[float, typer.Option(help="How long to learn it for.")] = 2,
+    sound: Annotated[
+        str | None, typer.Option(help="A sound of this home, such as the doorbell or the washer.")
+    ] = None,
+    minutes: Annotated[
+        float | None, typer.Option(help="How long to learn it for. [default: 2, or 1 for a sound]")
+    ] = None,
     last: Annotated[
         float | None,
         typer.Option(parser=console.minutes_of, metavar="20m", help="It is what has just gone on."),
@@ -42,23 +47,42 @@ def teach(
     room: settings.Room = None,
     config: settings.Config = None,
 ) -> None:
-    """Teach this home an activity: live, from the recent past, or from recordings."""
-    if (folder is not None or activity is not None) + stop + undo + listing != 1:
-        raise typer.BadParameter("give one of FOLDER, --activity, --stop, --undo and --list.")
-    if last is not None and (folder or activity is None):
-        raise typer.BadParameter("--last goes with --activity alone.")
+    """Teach this home an activity or a sound: live, from the past, or from recordings."""
+    if (
+        folder is not None or activity is not None or sound is not None
+    ) + stop + undo + listing != 1:
+        raise typer.BadParameter(
+            "give one of FOLDER, --activity, --sound, --stop, --undo and --list."
+        )
+    if activity is not None and sound is not None:
+        raise typer.BadParameter("give --activity or --sound, not both.")
+    if last is not None and (folder or (activity is None and sound is None)):
+        raise typer.BadParameter("--last goes with --activity or --sound alone.")
     client = Client(state_dir, model, runtime, sound_model)
-    if folder is not None:
+    duration = next(each for each in (last, minutes, 2 if sound is None else 1) if each is not None)
+    if folder is not None and sound is not None:
+        from domact_edge.audio.profiles import load_profile
+        from domact_edge.pipeline.from_files import sound_lesson_from
+
+        taught = sound_lesson_from(folder, load_profile(array) if array else None)
+        console.say(
+            client.ask(requests.LearnSound(sound, taught.content, taught.summary, occupied)),
+            as_json,
+        )
+    elif folder is not None:
         _teach_folder(client, folder, activity, occupied, array, as_json)
+    elif sound is not None:
+        of_sound = requests.StartSoundLesson if last is None else requests.TeachRecentSound
+        console.say(client.ask(of_sound(sound, duration, occupied)), as_json)
     elif activity is not None:
         kind = requests.StartLesson if last is None else requests.TeachRecent
-        console.say(
-            client.ask(kind(activity, minutes if last is None else last, occupied)), as_json
-        )
+        console.say(client.ask(kind(activity, duration, occupied)), as_json)
     elif listing:
         lessons = client.require_home().ask(requests.ListLessons()).details["lessons"]
         for lesson in lessons:
             lesson["taught"] = f"{datetime.fromtimestamp(lesson['epoch_s']):%Y-%m-%d %H:%M}"
+            if not as_json:
+                lesson["name"] = lesson["activity"] or f"{lesson['sound']} (sound)"
         console.list_rows(lessons, as_json, COLUMNS)
     elif undo:
         erase(context, client.require_home(), requests.Undo(), as_json)

@@ -2,18 +2,21 @@
 
 import time
 from collections.abc import Callable
+from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 from domact_edge.adaptation.clusters import MOST_EXEMPLARS
 from domact_edge.control import requests
 from domact_edge.control.requests import Reply, Request
+from domact_edge.control.teaching import Teaching
 from domact_edge.core.errors import DomactError
 from domact_edge.core.names import counted
 from domact_edge.models.bundle import Bundle
 from domact_edge.pipeline.learner import Learner
+from domact_edge.sounds.lessons import SoundLesson
 from domact_edge.storage import erasing, state
 from domact_edge.storage.erasure import Erasure
-from domact_edge.storage.lessons import Kind
 
 NO_SUCH_LESSON = "there is no such lesson; see `domact-edge teach --list`"
 MUTE_MESSAGES = {"locked": "muted and locked", "muted": "muted", None: "listening"}
@@ -22,6 +25,7 @@ MUTE_MESSAGES = {"locked": "muted and locked", "muted": "muted", None: "listenin
 class Handlers:
     def __init__(self, learner: Learner, epoch_s: Callable[[], float] = time.time) -> None:
         self._learner, self._home, self._epoch_s = learner, learner.home, epoch_s
+        self.teaching = Teaching(learner, epoch_s)
 
     def handle(self, request: Request) -> Reply:
         home = self._home
@@ -36,7 +40,10 @@ class Handlers:
                 return self._list_lessons()
             case requests.Learn(activity, bundle, examples, occupied, step):
                 self._require_bundle(bundle)
-                return self.learn(activity, "folder", examples, occupied, step)
+                return self.teaching.learn(activity, "folder", examples, occupied, step)
+            case requests.LearnSound(sound, content, summary, occupied):
+                lesson_of_it = SoundLesson(content, summary)
+                return self.teaching.learn_sound(sound, "folder", lesson_of_it, occupied)
             case requests.ListClusters():
                 return self._list_clusters("")
             case requests.AdoptClusters():
@@ -52,23 +59,6 @@ class Handlers:
             case requests.Mute():
                 return self.save_mute(next_mute(home.state.mute, request))
         raise DomactError("only a running daemon can do that; start `domact-edge run`")
-
-    def learn(
-        self,
-        text: str,
-        kind: Kind,
-        examples: list[bytes],
-        occupied: bool | None,
-        step: int | None = None,
-    ) -> Reply:
-        """Store a whole lesson at once."""
-        home, activity = self._home, self._home.lessons.checked_name(text, self._learner.labels)
-        with home.db.transaction():
-            lesson = home.lessons.add(activity, kind, self._epoch_s(), occupied, step=step)
-            for features in examples:
-                home.examples.add_to_lesson(features, lesson)
-        self._learner.fill_cache()
-        return learned(lesson, activity, len(examples))
 
     def save_mute(self, mute: state.Mute) -> Reply:
         def save() -> None:
@@ -110,11 +100,18 @@ class Handlers:
 
     def _list_lessons(self) -> Reply:
         occupied = self._home.lessons.activities(self._learner.labels_or_standard)
-        lessons = [
+        lessons: list[dict[str, Any]] = [
             {"id": each.id, "activity": each.activity, "kind": each.kind, "epoch_s": each.epoch_s}
             | {"windows": len(each.examples), "occupied": occupied.get(each.activity, True)}
             for each in self._home.lessons.all()
         ]
+        sounds = self._home.sound_lessons.sounds()
+        lessons += [
+            {"id": each.id, "activity": None, "sound": each.sound, "kind": each.kind}
+            | {"epoch_s": each.epoch_s, "windows": None, "occupied": sounds[each.sound]}
+            for each in self._home.sound_lessons.all()
+        ]
+        lessons.sort(key=itemgetter("id"))
         return Reply(counted(len(lessons), "lesson"), {"lessons": lessons})
 
     def _list_clusters(self, message: str) -> Reply:
@@ -155,10 +152,12 @@ class Handlers:
         if not ids:
             raise DomactError(NO_SUCH_LESSON)
         gone = {each.id: each.activity for each in self._home.lessons.all() if each.id in ids}
+        sounds = {each.id: each.sound for each in self._home.sound_lessons.all() if each.id in ids}
         erasing.erase_lessons(self._home, ids)
-        message = f"forgot lesson {', '.join(map(str, gone))}"
+        message = f"forgot lesson {', '.join(map(str, gone | sounds))}"
         nothing = f"took back step {ids[-1]}, which had taught nothing; the lessons before it stay"
-        return Reply(message if gone else nothing, {"activities": list(gone.values())})
+        details = {"activities": list(gone.values()), "sounds": list(sounds.values())}
+        return Reply(message if gone or sounds else nothing, details)
 
     def _forget(self, erasure: Erasure) -> Reply:
         erased = erasing.erase(self._home, erasure, self._learner.labels_or_standard)
@@ -166,6 +165,10 @@ class Handlers:
         if erasure.activity is not None:
             parts = counted(erased.lessons, "lesson"), history, counted(erased.clips, "clip")
             return Reply(f"forgot {erasure.activity} ({', '.join(parts)})")
+        if erasure.sound is not None:
+            return Reply(
+                f"forgot {erasure.sound} ({counted(erased.lessons, 'lesson')}, its history)"
+            )
         if erasure.span:
             return Reply(f"forgot {history}")
         message = "forgot all lessons, clusters, history and recordings"
@@ -181,8 +184,3 @@ def next_mute(now: state.Mute, request: requests.Mute) -> state.Mute:
     if locked and request.remote and not request.muted:
         raise DomactError("the mute is locked; on the box itself, run `domact-edge mute --off`")
     return ("locked" if request.lock or locked else "muted") if request.muted else None
-
-
-def learned(lesson: int, activity: str, windows: int) -> Reply:
-    message = f"lesson {lesson}: learned {activity} from {counted(windows, 'window')}"
-    return Reply(message, {"lesson": lesson, "activity": activity, "windows": windows})

@@ -9,6 +9,7 @@ from domact_edge.core.errors import DomactError
 from domact_edge.storage.erasure import Erasure
 
 SHORTEST_MINUTES, LONGEST_MINUTES = 0.25, 60  # of a lesson, a recording, and the recent past
+LONGEST_SOUND_MINUTES = 5  # the daemon holds no more of the fine spectrum
 
 RowId = Annotated[int, Meta(ge=0, le=2**53)]
 
@@ -73,6 +74,15 @@ class Learn(Request, tag="learn"):
     """An earlier lesson of the same command, with which this one is undone."""
 
 
+class LearnSound(Request, tag="learn_sound"):
+    """Stores a sound that the client has learned from recordings."""
+
+    sound: str
+    content: bytes
+    summary: str
+    occupied: bool | None = None
+
+
 class AdoptClusters(Request, tag="adopt"):
     """Stores what discovery found."""
 
@@ -129,6 +139,24 @@ class TeachRecent(Timed, tag="teach_recent"):
     occupied: bool | None = None
 
 
+class TimedSound(Request):
+    needs_daemon = True
+    sound: str
+    minutes: float
+    occupied: bool | None = None
+
+    def __post_init__(self) -> None:
+        check_minutes(self.minutes, LONGEST_SOUND_MINUTES)
+
+
+class StartSoundLesson(TimedSound, tag="teach_sound"):
+    pass
+
+
+class TeachRecentSound(TimedSound, tag="teach_recent_sound"):
+    pass
+
+
 class StartRecording(Timed, tag="record"):
     pass
 
@@ -153,10 +181,11 @@ class Discover(Request, tag="discover"):
 AnyRequest = (
     Sync | Snapshot | ShowModel | ListLessons | ListClusters | UseBundle | RevertBundle | Learn
     | AdoptClusters | NameCluster | Undo | ForgetLesson | Forget | Mute | StartLesson | TeachRecent
-    | StartRecording | StopLesson | StopRecording | Discover
+    | StartRecording | StopLesson | StopRecording | Discover | LearnSound | StartSoundLesson
+    | TeachRecentSound
 )  # fmt: skip
 
 
-def check_minutes(minutes: float) -> None:
-    if not SHORTEST_MINUTES <= minutes <= LONGEST_MINUTES:
-        raise DomactError(f"give a time from 15 seconds to {LONGEST_MINUTES} minutes")
+def check_minutes(minutes: float, longest: float = LONGEST_MINUTES) -> None:
+    if not SHORTEST_MINUTES <= minutes <= longest:
+        raise DomactError(f"give a time from 15 seconds to {longest} minutes")

@@ -1,13 +1,26 @@
-"""Compares and checks the names that users give to activities."""
+"""Compares and checks the names that users give to activities and sounds."""
 
 import unicodedata
 from collections.abc import Collection
+from typing import NamedTuple
 
 from domact_edge.core.activities import ACTIVITIES
 from domact_edge.core.errors import DomactError
 
 LONGEST = 64
 RESERVED = {"none", "unknown", "unavailable"}  # Home Assistant reads these as no state
+
+
+class Names(NamedTuple):
+    """All that a home can hear."""
+
+    activities: tuple[str, ...] = ()
+    sounds: tuple[str, ...] = ()
+    taught_sounds: tuple[str, ...] = ()
+    """Those among the sounds that have a lesson."""
+
+    def together_with(self, other: "Names") -> "Names":
+        return Names(*(tuple(dict.fromkeys(a + b)) for a, b in zip(self, other, strict=True)))
 
 
 def snake_case(name: str) -> str:
@@ -33,12 +46,12 @@ def fold_name(name: str) -> str:
     return find_name(name, ACTIVITIES) or snake_case(name)
 
 
-def activity_name(text: str, known: Collection[str]) -> str:
+def activity_name(text: str, known: Collection[str], what: str = "an activity") -> str:
     """Return the known activity that the text means, or else the tidied text as a new one."""
     name = " ".join(unicodedata.normalize("NFC", text).split())
     unprintable = any(unicodedata.category(each) in ("Cc", "Cs") for each in name)
     if not 0 < len(name) <= LONGEST or unprintable:
-        raise DomactError(f"an activity needs a name of 1 to {LONGEST} printable characters")
+        raise DomactError(f"{what} needs a name of 1 to {LONGEST} printable characters")
     if snake_case(name) in RESERVED:
         raise DomactError(f"{name} means 'no state' to Home Assistant; choose another name")
     return find_name(name, known) or name

@@ -1,10 +1,10 @@
-"""Keeps what the daemon hears: the last hour in memory, and the journal in few, large writes."""
+"""Keeps what the daemon hears: the last hour in memory, and the rest in few, large writes."""
 
 import logging
 import math
 from collections import Counter, deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 from domact_edge.adaptation.clusters import MOST_EXEMPLARS
@@ -12,6 +12,7 @@ from domact_edge.adaptation.places import ChannelOrder
 from domact_edge.audio.format import WINDOW_S
 from domact_edge.control.requests import LONGEST_MINUTES
 from domact_edge.core.clock import Clock
+from domact_edge.daemon.episode_log import EpisodeLog
 from domact_edge.features.stored import StoredFeatures
 from domact_edge.pipeline.listener import Listener, Reading
 from domact_edge.storage.erasure import Erasure
@@ -52,6 +53,7 @@ class History:
         self._age_offset_s = home.state.age_s - clock.now_s()
         self.recent: deque[Recent] = deque(maxlen=math.ceil(LONGEST_MINUTES * 60 / self.step_s))
         self._waiting: deque[tuple[Entry, Recent | None]] = deque(maxlen=WAITING_ROWS)
+        self.episodes = EpisodeLog(clock)
         self._turns: Counter[int] = Counter()
         self._windows, self._day = -1, -1
         self._exemplar_s, self._written_s = -math.inf, clock.now_s()
@@ -107,7 +109,7 @@ class History:
         """Write the rows that wait and the running time, and delete what is too old."""
         home, keeping, self._written_s = self._home, self._keep_days > 0, self._clock.now_s()
         with self.despite_the_disk():
-            with home.db.transaction():
+            with self.episodes.writing() if keeping else nullcontext(), home.db.transaction():
                 for entry, example in self._waiting if keeping else ():
                     home.journal.add(entry)
                     if example:
@@ -115,7 +117,11 @@ class History:
                         home.examples.add_heard(example.packed(), entry.activity, *when)
                 home.state.age_s = self.age_s()
                 home.state.occupied_epoch_s = keeping * occupied_epoch_s
-                home.journal.prune(self.age_s() - self._keep_days * DAY_S if keeping else math.inf)
+                if keeping:
+                    self.episodes.write(home.episodes, self._age_offset_s)
+                oldest_s = self.age_s() - self._keep_days * DAY_S if keeping else math.inf
+                home.journal.prune(oldest_s)
+                home.episodes.prune(oldest_s)
             self._waiting.clear()
             self.disk_problem = None
 
@@ -125,6 +131,12 @@ class History:
 
         self.recent = deque((each for each in self.recent if stays(each.entry)), self.recent.maxlen)
         self._waiting = deque((each for each in self._waiting if stays(each[0])), WAITING_ROWS)
+        self.episodes.forget(erasure)
+
+    def drop_features(self) -> None:
+        """Let go of the features in memory, which a new bundle cannot read."""
+        self.recent.clear()
+        self._waiting = deque(((entry, None) for entry, _ in self._waiting), WAITING_ROWS)
 
     @contextmanager
     def despite_the_disk(self) -> Iterator[None]:

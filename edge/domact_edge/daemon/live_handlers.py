@@ -8,6 +8,7 @@ from domact_edge.audio.format import WINDOW_S
 from domact_edge.control import requests
 from domact_edge.control.handlers import Handlers, next_mute
 from domact_edge.control.requests import Reply, Request
+from domact_edge.core.episodes import SOUND
 from domact_edge.core.errors import DomactError
 from domact_edge.core.names import name_key
 from domact_edge.daemon.discovery import Discoverer
@@ -15,6 +16,7 @@ from domact_edge.daemon.dispatcher import Command, SlowJob
 from domact_edge.daemon.room import Room
 from domact_edge.mqtt.commands import TeachingForm, to_request
 from domact_edge.pipeline.learner import Learner
+from domact_edge.sounds.lessons import learn_sound
 from domact_edge.storage.bundles import copy_name
 from domact_edge.storage.erasure import Erasure
 from domact_edge.storage.layout import StorageError
@@ -28,14 +30,14 @@ class LiveHandlers:
         self.mute, self._mute_is_saved = self._home.state.mute, True
         self._form = TeachingForm()
         self.last_result = ""
+        self._history_may_change = False
 
     def answer(self, asked: Request | Command) -> Reply | SlowJob | None:
         """Answer on the loop's thread, or return the job that will."""
         room, sessions = self._room, self._room.sessions
         match asked:
             case Command(name, payload):
-                known = list(room.listener.adaptation.activities)
-                request = to_request(name, payload, self._form, known, room.tracker.cluster)
+                request = to_request(name, payload, self._form, room.names(), room.tracker.cluster)
                 return self.answer(request) if request else Reply("")
             case requests.Snapshot():
                 return Reply("", self.snapshot())
@@ -43,14 +45,20 @@ class LiveHandlers:
                 return self._sync()
             case requests.Mute():
                 return self._set_mute(asked)
-            case requests.StartLesson() | requests.StartRecording() if self.mute:
+            case (
+                requests.StartLesson() | requests.StartSoundLesson() | requests.StartRecording()
+            ) if self.mute:
                 raise DomactError("domact is muted; unmute it first")
             case requests.StartLesson():
                 reply = sessions.start_lesson(asked)
                 room.settle_channel_order()
                 return reply
             case requests.StopLesson():
-                return sessions.stop_lesson()
+                return sessions.stop_lesson() or self.learning_a_sound(latest=True)
+            case requests.StartSoundLesson():
+                return sessions.start_sound_lesson(asked)
+            case requests.TeachRecentSound():
+                return self._teach_recent_sound(asked)
             case requests.TeachRecent():
                 return self._teach_recent(asked)
             case requests.StartRecording():
@@ -65,6 +73,7 @@ class LiveHandlers:
         if isinstance(asked, requests.UseBundle | requests.RevertBundle):
             sessions.finish_lesson()  # its next window might have other features
         room.write_history()
+        self._history_may_change = True
         erasure = asked.erasure if isinstance(asked, requests.Forget) else None
         return self.fitting(lambda: self._handlers.handle(asked), asked.erases, erasure)
 
@@ -84,25 +93,40 @@ class LiveHandlers:
             except DomactError as error:
                 reply = Reply(str(error), ok=False)
             analyser, adaptation, notice = learner.analyser, learner.fit(), learner.notice()
+            taught_sounds = learner.taught_sounds()
 
             def finish() -> Reply | None:
                 if not analyser.extract.config.reads_features_of(
                     room.listener.analyser.extract.config
                 ):
-                    room.history.forget(Erasure(everything=True))  # features of the old kind
+                    room.history.drop_features()
                 room.listener.analyser, room.listener.adaptation = analyser, adaptation
                 room.notice, lesson = notice, room.sessions.lesson
                 if lesson and not self._home.lessons.exists(lesson.lesson):
                     room.sessions.lesson = None
+                room.take_sounds(analyser.bundle.manifest.sounds, taught_sounds)
+                if self._history_may_change:
+                    self._history_may_change = False
+                    room.today.refresh()
                 if erasure:
                     room.forget(erasure)
-                if erasure and erasure.covers(self._form.activity):
+                form = self._form
+                if erasure and (
+                    erasure.covers(form.activity) or erasure.covers(form.sound, kind=SOUND)
+                ):
                     self._form = TeachingForm()
                 return reply
 
             return finish
 
         return SlowJob(run, exclusive)
+
+    def learning_a_sound(self, latest: bool = False) -> SlowJob:
+        """Return the job that learns a live lesson of a sound, once that is over."""
+        waiting = self._room.sessions.sounds_to_learn
+        lesson, excerpt = waiting.pop() if latest else waiting.popleft()
+        teaching = self._handlers.teaching
+        return self.fitting(lambda: teaching.fill_sound_lesson(lesson, learn_sound([excerpt])))
 
     def save_what_is_due(self) -> None:
         if self._room.history.write_is_due:
@@ -134,6 +158,10 @@ class LiveHandlers:
         form, lesson = self._form, self._room.sessions.lesson
         activities = self._room.listener.adaptation.activities
         usual = activities.get(form.activity or "", True)
+        if form.sound:
+            usual = any(
+                each.occupied for each in self._room.taught_sounds if each.name == form.sound
+            )
         return {
             **vars(form),
             "occupied": usual if form.occupied is None else form.occupied,
@@ -179,7 +207,18 @@ class LiveHandlers:
             each.channel_order.settle()
         self._room.settle_channel_order()
         return self.fitting(
-            lambda: self._handlers.learn(
+            lambda: self._handlers.teaching.learn(
                 request.activity, "recent", [each.packed() for each in windows], request.occupied
+            )
+        )
+
+    def _teach_recent_sound(self, request: requests.TeachRecentSound) -> SlowJob:
+        excerpt, teaching = (
+            self._room.sounds.recent.last(60 * request.minutes),
+            self._handlers.teaching,
+        )
+        return self.fitting(
+            lambda: teaching.learn_sound(
+                request.sound, "recent", learn_sound([excerpt]), request.occupied
             )
         )

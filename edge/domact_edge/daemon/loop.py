@@ -83,6 +83,8 @@ class Daemon:
         outcomes = dispatcher.work() + self._do_what_is_due()
         if outcomes or changed:
             self._publish(outcomes)
+        if not dispatcher.busy:  # it reads the home, and would wait for the worker
+            room.publish_today_if_due()
         room.publisher.follow_the_broker()
         if room.publisher.delivered:
             room.pending_ends.all_delivered()
@@ -93,11 +95,12 @@ class Daemon:
         self._handlers.discoverer.stop()
         outcomes = self.dispatcher.close()
         room.sessions.lesson = room.sessions.recording = None
+        room.interrupt("shutdown")
         room.write_history()
         self._handlers.save_mute()
         if self._online:
-            room.interrupt("shutdown")
             self._publish(outcomes)
+            room.publish_today()
             room.publisher.publish("status", "offline")
         room.publisher.close()
         if self._online and room.publisher.delivered:
@@ -117,7 +120,9 @@ class Daemon:
             outcomes.append(Outcome("discover", Reply(str(error), ok=False)))
         if not self.dispatcher.busy:
             self._handlers.save_what_is_due()
-            if self._room.needs_fitting:
+            if sessions.sounds_to_learn:
+                self.dispatcher.start(self._handlers.learning_a_sound(), "finished")
+            elif self._room.needs_fitting:
                 self.dispatcher.start(self._handlers.fitting(), "fit")
         return outcomes
 
@@ -136,6 +141,8 @@ class Daemon:
                 self._handlers.last_result = "" if isinstance(source, Forget) else reply.message
         self._follow_the_mute()
         self._room.publish_changes(self._handlers.teaching_message())
+        if outcomes:
+            self._room.publish_today_if_due()
         for result in results:
             self._room.publisher.publish("result", result)
         for each in outcomes:

@@ -1,10 +1,11 @@
-"""Saves the activities whose end a subscriber may not have heard, so that they outlast a crash."""
+"""Saves the activities and sounds whose end a subscriber may not have heard, in case of a crash."""
 
 import secrets
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from domact_edge.core.episodes import ACTIVITY, Kind
 from domact_edge.storage.erasure import Erasure
 from domact_edge.storage.layout import StorageError
 from domact_edge.storage.state import PendingEnd, State
@@ -15,47 +16,58 @@ class PendingEnds:
 
     def __init__(self, state: State) -> None:
         self._state, self._pending = state, state.pending_ends
-        self._under_way = False
+        self._under_way: dict[tuple[Kind, str], str] = {}
 
-    def left_over(self) -> list[dict[str, Any]]:
+    def left_over(self) -> list[tuple[Kind, dict[str, Any]]]:
         """Return the ends that an earlier run owes, as far as it had saved its running time."""
-        last_s = self._state.age_s
-        return [
-            {"id": each.id, "activity": each.activity, "reason": "fault"}
-            | {"duration_s": round(max(last_s - each.since_s, 0), 1), **(each.end or {})}
-            for each in self._pending
-        ]
+        last_s, ends = self._state.age_s, []
+        for each in self._pending:
+            duration_s = round(max(last_s - each.since_s, 0), 1)
+            details = {each.kind: each.activity, "reason": "fault", "duration_s": duration_s}
+            ends.append((each.kind, {"id": each.id, **details, **(each.end or {})}))
+        return ends
 
-    def start(self, activity: str, since_s: float) -> None:
-        """Save an activity, before its start is published.
+    def start(self, kind: Kind, name: str, since_s: float) -> None:
+        """Save an activity or a sound, before its start is published.
 
-        During an outage only the first and the latest are kept: the starts between them wait in
-        memory, and would be lost with their ends.
+        During an outage only the first and the latest are kept, of the activities and of each
+        sound: the starts between them wait in memory, and would be lost with their ends.
         """
-        self._under_way = True
-        self._save(*self._pending[:1], PendingEnd(secrets.token_hex(16), activity, since_s))
+        new = PendingEnd(secrets.token_hex(16), name, since_s, kind=kind)
+        self._under_way[kind, name] = new.id
+        alike = [
+            e for e in self._pending if e.kind == kind and (kind == ACTIVITY or e.activity == name)
+        ]
+        self._save(*(each for each in self._pending if each not in alike[1:]), new)
 
-    def end(self, details: dict[str, Any]) -> str:
-        """Save the end of the activity under way, and return its event's id."""
-        self._under_way = False
-        self._save(*self._pending[:-1], replace(self._pending[-1], end=details))
-        return self._pending[-1].id
+    def end(self, kind: Kind, name: str, details: dict[str, Any]) -> str:
+        """Save the end of something under way, and return its event's id."""
+        id_ = self._under_way.pop((kind, name))
+        self._save(*(replace(e, end=details) if e.id == id_ else e for e in self._pending))
+        return id_
 
     def all_delivered(self) -> None:
-        if len(self._pending) > self._under_way:
-            self._save(*self._pending[-1:] if self._under_way else ())
+        if len(self._pending) > len(self._under_way):
+            self._save(*filter(self._is_under_way, self._pending))
 
     def forget(self, erasure: Erasure) -> None:
-        """Drop the ends that an erasure covers. An activity that it covers must have been ended."""
-        self._save(*(each for each in self._pending if not erasure.covers(each.activity)))
+        """Drop the ends that an erasure covers. What still goes on keeps its own."""
+
+        def stays(each: PendingEnd) -> bool:
+            return self._is_under_way(each) or not erasure.covers(each.activity, kind=each.kind)
+
+        self._save(*filter(stays, self._pending))
+
+    def _is_under_way(self, pending: PendingEnd) -> bool:
+        return pending.id in self._under_way.values()
 
     def _save(self, *pending: PendingEnd) -> None:
         def save() -> None:
             self._state.pending_ends = pending
 
-        self._pending = pending
+        is_fewer, self._pending = len(pending) < len(self._pending), pending
         with suppress(StorageError):  # the journal reports a bad disk
-            if pending:
-                save()
-            else:  # a forgotten name must go even from a full disk
+            if is_fewer:  # a forgotten name must go even from a full disk
                 self._state.db.even_if_full(save)
+            else:
+                save()

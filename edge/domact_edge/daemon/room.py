@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +11,18 @@ from domact_edge.audio.blocks import Block
 from domact_edge.audio.channels import no_signal
 from domact_edge.audio.sources import Heard
 from domact_edge.core.clock import Clock, iso_time
+from domact_edge.core.episodes import ACTIVITY, SOUND, Kind
+from domact_edge.core.names import Names
 from domact_edge.daemon.hearing import Hearing
 from domact_edge.daemon.history import History
 from domact_edge.daemon.pending_events import PendingEnds
 from domact_edge.daemon.sessions import Sessions
+from domact_edge.daemon.today import Today
 from domact_edge.mqtt.publisher import Publisher
 from domact_edge.pipeline.learner import Learner
 from domact_edge.pipeline.listener import Listener, Reading
+from domact_edge.sounds.choices import Choices
+from domact_edge.sounds.lessons import TaughtSound
 from domact_edge.storage.erasure import Erasure
 from domact_edge.tracking.tracker import Answer, Event
 
@@ -46,6 +52,7 @@ class RoomSettings:
     hop_s: float
     hold_s: float
     journal_days: float
+    sounds: Choices | None = None
 
 
 class Room:
@@ -60,7 +67,10 @@ class Room:
         self._clock, self._hop_s, self.publisher = clock, settings.hop_s, publisher
         self.listener, self.notice = listener, learner.notice()
         self.history = History(learner.home, clock, settings.journal_days, settings.hop_s)
-        self.sessions = Sessions(learner, self.history, clock)
+        self.today = Today(learner.home.episodes, self.history.episodes, clock)
+        self.sounds = learner.sound_listener(clock, settings.sounds)
+        self.taught_sounds = learner.taught_sounds()
+        self.sessions = Sessions(learner, self.history, self.sounds.recent, clock)
         self.hearing = Hearing(listener, clock, settings.hop_s, settings.hold_s)
         self.tracker = self.hearing.tracker
         self.tracker.resume_hold(learner.home.state.occupied_epoch_s)
@@ -72,10 +82,10 @@ class Room:
         """Whether a lesson has gained a window since the adaptation was fitted."""
 
     def go_online(self) -> None:
-        self.publisher.announce(list(self.listener.adaptation.activities))
+        self.publisher.announce(self.names())
         self.publisher.publish("status", "online")
-        for end in self.pending_ends.left_over():
-            self._publish_event("activity_ended", end)
+        for kind, end in self.pending_ends.left_over():
+            self._publish_event(f"{kind}_ended", end)
 
     def opened(self, microphones: int, firmware: str | None) -> None:
         self.firmware = firmware
@@ -117,6 +127,11 @@ class Room:
     def interrupt(self, reason: str) -> None:
         self._publish_events(self.hearing.interrupt(reason))
 
+    def take_sounds(self, network_sounds: Sequence[str], taught: list[TaughtSound]) -> None:
+        """Listen for these sounds from now on, and end those that are gone."""
+        self.taught_sounds = taught
+        self._publish_events(self.sounds.replace(network_sounds, taught))
+
     def set_microphone(self, condition: str, reason: str | None, channels: int) -> None:
         health = self.health
         if reason != health.reason and (reason or condition == "ok"):
@@ -131,19 +146,22 @@ class Room:
         tracker, recording = self.tracker, self.sessions.recording
         since_epoch_s = self._clock.epoch_s(max(tracker.since_s, 0))
         if erasure.covers(tracker.activity, since_epoch_s):
-            self.interrupt("changed")
+            self._end_activity()
         if erasure.covers(epoch_s=tracker.occupied_epoch_s):
             tracker.occupied_epoch_s = None
         if recording and erasure.covers(recording.activity):
             self.sessions.recording = None
+        if erasure.span or erasure.everything:
+            self.sounds.recent.clear()
+            self.sessions.sounds_to_learn.clear()
         for holder in (self.history, self.pending_ends, self.publisher):
             holder.forget(erasure)
 
     def publish_changes(self, teaching: dict[str, Any]) -> None:
         listener, health, publisher = self.listener, self.health, self.publisher
-        activities = list(listener.adaptation.activities)
-        if self.tracker.activity not in (None, *activities):  # it was just forgotten
-            self.interrupt("changed")
+        names = self.names()
+        if self.tracker.activity not in (None, *names.activities):  # it was just forgotten
+            self._end_activity()
         if listener.array_moved and not health.array_moved:
             log.warning(MOVED)
         health.array_moved, health.recording = listener.array_moved, bool(self.sessions.recording)
@@ -152,12 +170,31 @@ class Room:
         health.notice = self.history.disk_problem or self.notice
         # Home Assistant rejects a state that is not among its options, so a new activity is
         # announced before the state, and a forgotten one is withdrawn after it.
-        publisher.announce(list(dict.fromkeys(publisher.announced + activities)))
+        if names != publisher.announced:
+            publisher.announce(publisher.announced.together_with(names))
+            self.today.refresh()
         cluster_name = listener.adaptation.cluster_names.get(self.tracker.cluster or -1)
         publisher.publish("state", {**self.tracker.state(), "cluster_name": cluster_name})
+        publisher.publish("sounds", self.sounds.state())
         publisher.publish("health", vars(health).copy())
         publisher.publish("teaching", teaching)
-        publisher.announce(activities)
+        publisher.announce(names)
+
+    def publish_today_if_due(self) -> None:
+        if self.today.is_due:
+            self.publish_today()
+
+    def publish_today(self) -> None:
+        with self.history.despite_the_disk():
+            for each in self.today.messages(self.listener.adaptation.activities, self.sounds.names):
+                self.publisher.publish("today", each)
+
+    def names(self) -> Names:
+        taught = tuple(each.name for each in self.taught_sounds)
+        return Names(tuple(self.listener.adaptation.activities), tuple(self.sounds.names), taught)
+
+    def _end_activity(self) -> None:
+        self._publish_events(self.tracker.interrupt("changed"))
 
     def _keep(self, heard: Heard, answer: Answer) -> None:
         if not isinstance(answer, Reading):
@@ -174,12 +211,20 @@ class Room:
     def _publish_events(self, events: list[Event]) -> None:
         for event in events:
             details = event.details
-            if event.event_type == "activity_started":
-                begun_s = self.history.age_s() - (self._clock.now_s() - self.tracker.since_s)
-                self.pending_ends.start(details["activity"], begun_s)
-            elif event.event_type == "activity_ended":
-                details = {**details, "id": self.pending_ends.end(details)}
+            kind = SOUND if SOUND in details else ACTIVITY
+            if event.event_type == f"{kind}_started":
+                self._note_start(kind, details[kind])
+            elif event.event_type == f"{kind}_ended":
+                self.history.episodes.end(kind, details[kind], details["duration_s"])
+                details = {**details, "id": self.pending_ends.end(kind, details[kind], details)}
             self._publish_event(event.event_type, details)
+
+    def _note_start(self, kind: Kind, name: str) -> None:
+        now_s = self._clock.now_s()
+        began_s = self.sounds.since_s().get(name, now_s) if kind == SOUND else self.tracker.since_s
+        self.history.episodes.start(kind, name, began_s)
+        self.pending_ends.start(kind, name, self.history.age_s() - (now_s - began_s))
+        self.today.note_start(kind, name)
 
     def _publish_event(self, event_type: str, details: dict[str, Any]) -> None:
         head = {"event_type": event_type, "id": secrets.token_hex(16), "time": self._now()}

@@ -1,17 +1,20 @@
-"""Runs what lasts for some minutes: a live lesson, and a recording."""
+"""Runs what lasts for some minutes: a live lesson of an activity or a sound, and a recording."""
 
 import math
+from collections import deque
 from dataclasses import dataclass
 
 from domact_edge.audio.format import WINDOW_S
-from domact_edge.control.handlers import learned
-from domact_edge.control.requests import Reply, StartLesson, StartRecording, Timed
+from domact_edge.control.requests import Reply, StartLesson, StartRecording, StartSoundLesson, Timed
+from domact_edge.control.teaching import counts_as, learned
 from domact_edge.core.clock import Clock
 from domact_edge.core.errors import DomactError
 from domact_edge.core.names import activity_name, counted
 from domact_edge.core.ndarrays import Floats
 from domact_edge.daemon.history import History, Recent
 from domact_edge.pipeline.learner import Learner
+from domact_edge.sounds.bands import Excerpt, RecentSound
+from domact_edge.sounds.choices import BUILT_IN
 from domact_edge.storage.layout import StorageError
 
 JITTER_S = 1.0  # live windows do not arrive exactly a hop apart
@@ -34,8 +37,25 @@ class Session:
         return now_s >= self.until_s + (0 if self.windows else WINDOW_S + JITTER_S)
 
 
+@dataclass
+class SoundSession(Session):
+    """A lesson whose `activity` is the name of a sound."""
+
+    heard_s: float = 0
+    """How much sound the stream had given when it began."""
+
+    def covers(self, end_s: float) -> bool:
+        return False
+
+    def is_over(self, now_s: float) -> bool:
+        return now_s >= self.until_s
+
+
 class Sessions:
-    def __init__(self, learner: Learner, history: History, clock: Clock) -> None:
+    def __init__(
+        self, learner: Learner, history: History, recent: RecentSound, clock: Clock
+    ) -> None:
+        self._recent = recent
         self._learner = learner
         self._home = learner.home
         self._history = history
@@ -44,6 +64,8 @@ class Sessions:
         self.recording: Session | None = None
         self.finished: list[Reply] = []
         """How sessions ended by themselves, for the daemon to publish."""
+        self.sounds_to_learn: deque[tuple[int, Excerpt]] = deque()
+        """The lessons of sounds that are over, each with what it heard, for the worker."""
 
     def start_lesson(self, request: StartLesson) -> Reply:
         lessons = self._home.lessons
@@ -56,19 +78,40 @@ class Sessions:
         self.finish_lesson()
         self.lesson = session
         message = f"learning {session.activity} for the next {request.minutes:g} min"
-        return Reply(message, {"lesson": session.lesson, "activity": session.activity})
+        occupied = request.occupied
+        if occupied is None:
+            occupied = lessons.activities(self._learner.labels).get(session.activity, True)
+        details = {"lesson": session.lesson, "activity": session.activity, "occupied": occupied}
+        return Reply(f"{message}; {counts_as(occupied)}", details)
 
-    def stop_lesson(self) -> Reply:
+    def start_sound_lesson(self, request: StartSoundLesson) -> Reply:
+        name = self._home.sound_lessons.checked_name(request.sound, BUILT_IN)
+        lesson = self._home.lessons.add(
+            name, "live", self._history.epoch_s(), request.occupied, is_sound=True
+        )
+        self.finish_lesson()
+        now_s, heard_s = self._clock.now_s(), self._recent.heard_s
+        self.lesson = SoundSession(name, now_s, now_s + 60 * request.minutes, lesson, 0, heard_s)
+        message = f"learning the sound {name} for the next {request.minutes:g} min"
+        advice = "make it three times, or let it go on"
+        return Reply(f"{message}; {advice}", {"lesson": lesson, "sound": name})
+
+    def stop_lesson(self) -> Reply | None:
+        """End the lesson. That of a sound has no reply yet, and waits in `sounds_to_learn`."""
         session, self.lesson = self.lesson, None
         if session is None:
             raise DomactError("no lesson is under way")
+        if isinstance(session, SoundSession):
+            excerpt = self._recent.last(self._recent.heard_s - session.heard_s)
+            self.sounds_to_learn.append((session.lesson, excerpt))
+            return None
         if session.windows:
-            return learned(session.lesson, session.activity, session.windows)
+            return learned(self._learner, session.lesson, session.activity, session.windows)
         return Reply(f"heard no whole window of {session.activity}, so learned nothing")
 
     def finish_lesson(self) -> None:
-        if self.lesson:
-            self.finished.append(self.stop_lesson())
+        if self.lesson and (reply := self.stop_lesson()):
+            self.finished.append(reply)
 
     def teach(self, recent: Recent) -> bool:
         """Store a window in the lesson under way, and return whether there was one to take it."""

@@ -7,7 +7,7 @@ import msgspec
 
 from domact_edge.control import requests
 from domact_edge.core.errors import DomactError
-from domact_edge.core.names import activity_name
+from domact_edge.core.names import Names, activity_name
 from domact_edge.core.validation import explain
 
 LONGEST_PAYLOAD_BYTES = 1_024
@@ -27,6 +27,7 @@ class MutePayload(Payload):
 class TeachPayload(Payload):
     action: Literal["choose", "start", "last", "stop", "undo"] = "start"
     activity: str | None = None
+    sound: str | None = None
     minutes: float | None = None
     occupied: bool | None = None
 
@@ -49,13 +50,15 @@ class TeachingForm:
     """What Home Assistant's controls have chosen, for when Start is pressed."""
 
     activity: str | None = None
+    sound: str | None = None
+    """Whichever of the two was chosen last is set."""
     minutes: float = 2
     occupied: bool | None = None
-    """None leaves a known activity as it is, and makes a new one occupied."""
+    """None leaves a known name as it is. A new activity is then occupied, and a new sound not."""
 
 
 def to_request(
-    command: str, payload: bytes, form: TeachingForm, activities: list[str], heard: int | None
+    command: str, payload: bytes, form: TeachingForm, names: Names, heard: int | None
 ) -> requests.Request | None:
     """Return a command's request, or None if it only fills in the form. `heard` is a cluster."""
     if len(payload) > LONGEST_PAYLOAD_BYTES:
@@ -67,7 +70,7 @@ def to_request(
     word = text.lower()
     if command == "teach":
         plain = {"action": word} if word in BUTTONS else {"activity": text}
-        return _teach(_parse(TeachPayload, text, **plain), form, activities)
+        return _teach(_parse(TeachPayload, text, **plain), form, names)
     if command == "mute":
         if (muted := _parse(MutePayload, text, muted=SWITCH.get(word)).muted) is None:
             raise DomactError("send ON or OFF")
@@ -93,17 +96,27 @@ def _parse(kind: type[Parsed], text: str, **if_plain: object) -> Parsed:
         raise DomactError(f"cannot use that: {explain(error)}; it takes {fields}") from error
 
 
-def _teach(sent: TeachPayload, form: TeachingForm, known: list[str]) -> requests.Request | None:
+def _teach(sent: TeachPayload, form: TeachingForm, names: Names) -> requests.Request | None:
     if sent.action in ("stop", "undo"):
         return requests.StopLesson() if sent.action == "stop" else requests.Undo()
     requests.check_minutes(minutes := form.minutes if sent.minutes is None else sent.minutes)
-    activity, occupied = form.activity, form.occupied if sent.occupied is None else sent.occupied
+    activity, sound = form.activity, form.sound
+    occupied = form.occupied if sent.occupied is None else sent.occupied
+    if sent.activity is not None and sent.sound is not None:
+        raise DomactError("give an activity or a sound, not both")
     if sent.activity is not None:
-        activity, occupied = activity_name(sent.activity, known), sent.occupied
+        activity, sound = activity_name(sent.activity, names.activities), None
+        occupied = sent.occupied
+    if sent.sound is not None:
+        activity, sound = None, activity_name(sent.sound, names.sounds, "a sound")
+        occupied = sent.occupied
     if sent.action == "choose":
-        form.activity, form.minutes, form.occupied = activity, minutes, occupied
+        form.activity, form.sound, form.minutes, form.occupied = activity, sound, minutes, occupied
         return None
+    is_live = sent.action == "start"
+    if sound is not None:
+        of_sound = requests.StartSoundLesson if is_live else requests.TeachRecentSound
+        return of_sound(sound, minutes, occupied)
     if activity is None:
-        raise DomactError("choose or type an activity first")
-    kind = requests.StartLesson if sent.action == "start" else requests.TeachRecent
-    return kind(activity, minutes, occupied)
+        raise DomactError("choose or type an activity or a sound first")
+    return (requests.StartLesson if is_live else requests.TeachRecent)(activity, minutes, occupied)

@@ -6,7 +6,8 @@ from importlib.metadata import version
 from typing import Any
 
 from domact_edge.control.requests import LONGEST_MINUTES, SHORTEST_MINUTES
-from domact_edge.core.names import LONGEST
+from domact_edge.core.episodes import ACTIVITY, SOUND, Kind
+from domact_edge.core.names import LONGEST, Names
 from domact_edge.mqtt.messages import Message
 from domact_edge.storage.state import Identity
 
@@ -19,9 +20,26 @@ def discovery_topic(identity: Identity) -> str:
     return f"{identity.discovery_prefix}/device/domact_{identity.id}/config"
 
 
-def activity_key(activity: str) -> str:
+def _key(kind: Kind, name: str) -> str:
     """Return a hash of the name, which can be part of an id and does not give the name away."""
-    return "is_" + hashlib.sha256(activity.encode()).hexdigest()[:10]
+    return ("is_" if kind == ACTIVITY else "hears_") + hashlib.sha256(name.encode()).hexdigest()[
+        :10
+    ]
+
+
+def _with_kinds(names: Names) -> list[tuple[Kind, str]]:
+    return [(ACTIVITY, each) for each in names.activities] + [
+        (SOUND, each) for each in names.sounds
+    ]
+
+
+def entity_keys(names: Names) -> list[str]:
+    return [_key(kind, name) for kind, name in _with_kinds(names)]
+
+
+def _title(kind: Kind, name: str) -> str:
+    words = name.replace("_", " ")
+    return words[0].upper() + words[1:] if kind == ACTIVITY else f"Sound: {words}"
 
 
 def _literal(text: str) -> str:
@@ -31,19 +49,26 @@ def _literal(text: str) -> str:
     )
 
 
-def discovery(device: Identity, activities: list[str], announced: Iterable[str]) -> Message:
-    """Return the discovery message. `announced` are the keys of all earlier activities."""
+def discovery(device: Identity, names: Names, announced: Iterable[str]) -> Message:
+    """Return the discovery message. `announced` are the keys of all earlier names."""
     prefix, title = device.prefix, f"domact {device.room or ''}".strip()
-    online = {"topic": prefix + "status"}
-    hearing = {
-        "topic": prefix + "state",
-        "value_template": "{{ 'offline' if value_json.activity is none else 'online' }}",
-    }
+    activities, online = list(names.activities), {"topic": prefix + "status"}
+
+    def unless(topic: str, is_unknown: str) -> list[Entity]:
+        template = "{{ 'offline' if " + is_unknown + " else 'online' }}"
+        return [online, {"topic": prefix + topic, "value_template": template}]
+
     # Home Assistant drops an entity only when told to, so gone ones stay listed as gone.
-    components: dict[str, Entity] = {key: {"platform": "binary_sensor"} for key in announced}
+    components: dict[str, Entity] = {
+        key + ending: {"platform": "sensor" if ending else "binary_sensor"}
+        for key in announced
+        for ending in ("", "_today", "_last")
+    }
     for entities, availability in (
-        (_senses(activities), [online, hearing]),
-        (_status() | _controls(activities), [online]),
+        (_senses(activities), unless("state", "value_json.activity is none")),
+        (_occupancy(), unless("state", "value_json.occupied is none")),
+        (_sounds(names.sounds), unless("sounds", "none in value_json.values()")),
+        (_today(names) | _status() | _controls(activities), [online]),
     ):
         for key, entity in entities.items():
             topics = {
@@ -83,13 +108,57 @@ def _on_off(value: str) -> str:
     return f"'ON' if {value} else 'OFF'"
 
 
+def _binary(name: str, topic: str, source: str, test: str = "", **more: Any) -> Entity:
+    """Return a binary sensor that is unknown while its source is null."""
+    known = f"none if {source} is none else ({_on_off(source + test)})"
+    return _reads("binary_sensor", name, topic, known, **more)
+
+
+def _occupancy() -> dict[str, Entity]:
+    return {
+        "occupancy": _binary("Occupancy", "state", "value_json.occupied", device_class="occupancy")
+    }
+
+
+def _sounds(sounds: Iterable[str]) -> dict[str, Entity]:
+    return {
+        _key(SOUND, name): _binary(
+            _title(SOUND, name), "sounds", f"value_json.get({_literal(name)})", device_class="sound"
+        )
+        for name in sounds
+    }
+
+
+def _today(names: Names) -> dict[str, Entity]:
+    """Return each name's minutes today, and its last time."""
+    entities = {}
+    for kind, name in _with_kinds(names):
+        group = "activities" if kind == ACTIVITY else "sounds"
+        totals = f"value_json.{group}.get({_literal(name)}, {{}})"
+        # A correction can lower the total, which `total_increasing` would take for a new day.
+        entities[f"{_key(kind, name)}_today"] = _reads(
+            "sensor",
+            f"{_title(kind, name)} today",
+            "today",
+            f"{totals}.get('minutes')",
+            device_class="duration",
+            unit_of_measurement="min",
+            state_class="total",
+            last_reset_value_template="{{ value_json.since }}",
+            suggested_display_precision=0,
+        )
+        entities[f"{_key(kind, name)}_last"] = _reads(
+            "sensor",
+            f"{_title(kind, name)} last heard",
+            "today",
+            f"{totals}.get('last')",
+            device_class="timestamp",
+        )
+    return entities
+
+
 def _senses(activities: list[str]) -> dict[str, Entity]:
-    """Return the entities that are unavailable while domact cannot hear."""
-
-    def binary(name: str, value: str, **more: Any) -> Entity:
-        known = f"none if value_json.activity is none else ({_on_off(value)})"
-        return _reads("binary_sensor", name, "state", known, **more)
-
+    """Return the entities that are unavailable while domact knows of no activity."""
     restless = {"entity_category": "diagnostic", "enabled_by_default": False}
     percent = "(value_json.confidence * 100) | round if value_json.confidence is number else none"
     return {
@@ -101,11 +170,9 @@ def _senses(activities: list[str]) -> dict[str, Entity]:
             device_class="enum",
             options=activities,
         ),
-        "occupancy": binary("Occupancy", "value_json.occupied", device_class="occupancy"),
         **{
-            activity_key(name): binary(
-                name[0].upper() + name[1:].replace("_", " "),
-                f"value_json.activity == {_literal(name)}",
+            _key(ACTIVITY, name): _binary(
+                _title(ACTIVITY, name), "state", "value_json.activity", f" == {_literal(name)}"
             )
             for name in activities
         },
@@ -141,7 +208,13 @@ def _status() -> dict[str, Entity]:
             "Event",
             "event",
             f"value if value_json.age_s <= {LATE_S} else ''",
-            event_types=["activity_started", "activity_ended", "cluster_changed"],
+            event_types=[
+                "activity_started",
+                "activity_ended",
+                "sound_started",
+                "sound_ended",
+                "cluster_changed",
+            ],
         ),
         "microphone": _reads(
             "sensor",
@@ -209,6 +282,9 @@ def _controls(activities: list[str]) -> dict[str, Entity]:
             "select", "Teach activity", "activity", listed, "value", options=activities
         ),
         "teach_new": field("text", "Teach new activity", "activity", typed, "value", max=LONGEST),
+        "teach_sound": field(
+            "text", "Teach sound", "sound", "value_json.sound or ''", "value", max=LONGEST
+        ),
         "teach_minutes": field(
             "number",
             "Teach minutes",

@@ -7,7 +7,7 @@ from typing import Any
 
 from domact_edge.core.errors import DomactError
 
-RETAINED = ("state", "health", "teaching", "status")
+RETAINED = ("state", "sounds", "today", "health", "teaching", "status")
 TOPIC_LEVEL = re.compile(r"[\w.-][\w. -]{0,63}")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from domact_edge.core.errors import DomactError
+from domact_edge.core.names import Names
 from domact_edge.mqtt.broker import Broker, parse_broker
 from domact_edge.mqtt.connection import connect
 from domact_edge.mqtt.home_assistant import discovery
@@ -55,6 +56,7 @@ def withdraw_forgotten(learner: Learner, settings: dict[str, str]) -> None:
     topics = (identity.prefix + topic for topic in RETAINED if topic != "status")
     messages = [Message(topic, "", retained=True) for topic in topics]
     if identity.discovery_prefix:
-        activities = list(home.lessons.activities(learner.labels_or_standard))
-        messages.append(discovery(identity, activities, home.state.announced))
+        activities = tuple(home.lessons.activities(learner.labels_or_standard))
+        sounds = tuple(dict.fromkeys([*home.state.untaught_sounds, *home.sound_lessons.sounds()]))
+        messages.append(discovery(identity, Names(activities, sounds), home.state.announced))
     send_retained(broker, messages)

@@ -6,7 +6,9 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from domact_edge.mqtt.home_assistant import activity_key, discovery
+from domact_edge.core.episodes import ACTIVITY, SOUND
+from domact_edge.core.names import Names
+from domact_edge.mqtt.home_assistant import discovery, entity_keys
 from domact_edge.mqtt.identity import with_new_id
 from domact_edge.mqtt.messages import RETAINED, Message
 from domact_edge.mqtt.outlet import MqttOutlet
@@ -27,7 +29,7 @@ class Publisher:
     ) -> None:
         self.identity, self._state, self._console, self.outlet = identity, state, console, outlet
         self.latest: dict[str, Any] = {}
-        self.announced: list[str] = []
+        self.announced = Names()
         self._has_stale = bool(outlet and outlet.stale)
 
     @property
@@ -45,24 +47,30 @@ class Publisher:
             self.latest[topic] = payload
             self._send(Message(self.identity.prefix + topic, payload, retained=topic in RETAINED))
 
-    def announce(self, activities: list[str]) -> None:
-        """Tell Home Assistant of the device and its activities, if they have changed."""
-        if self.outlet and self.identity.discovery_prefix and activities != self.announced:
-            self.announced, before = activities, self._state.announced
-            self._send(discovery(self.identity, activities, before))
-            if new := [key for key in map(activity_key, activities) if key not in before]:
-                with suppress(StorageError):  # the journal reports a bad disk
-                    self._state.announced = (*before, *new)
+    def announce(self, names: Names) -> None:
+        """Tell Home Assistant of the device and all that it can hear, if that has changed."""
+        is_new, self.announced, state = names != self.announced, names, self._state
+        if not (is_new and self.outlet and self.identity.discovery_prefix):
+            return
+        self._send(discovery(self.identity, names, before := state.announced))
+        untaught = tuple(each for each in names.sounds if each not in names.taught_sounds)
+        with suppress(StorageError):  # the journal reports a bad disk
+            if new := [key for key in entity_keys(names) if key not in before]:
+                state.announced = (*before, *new)
+            if untaught != state.untaught_sounds:
+                state.untaught_sounds = untaught
 
     def forget(self, erasure: Erasure) -> None:
         """Drop what is still held of forgotten history."""
         self.latest = {topic: each for topic, each in self.latest.items() if topic in RETAINED}
+
+        def is_covered(event: dict[str, Any]) -> bool:
+            kind = SOUND if SOUND in event else ACTIVITY
+            epoch_s = datetime.fromisoformat(event["time"]).timestamp()
+            return erasure.covers(event.get(kind), epoch_s, kind)
+
         if self.outlet:
-            self.outlet.drop_events(
-                lambda event: erasure.covers(
-                    event.get("activity"), datetime.fromisoformat(event["time"]).timestamp()
-                )
-            )
+            self.outlet.drop_events(is_covered)
 
     def follow_the_broker(self) -> None:
         """Save what the outlet has found out, and take a new id if another box has this one."""
@@ -80,8 +88,8 @@ class Publisher:
                 self._state.identity = self.identity
             self.outlet = MqttOutlet(old.broker, self.identity)
             self.outlet.on_command = old.on_command
-            activities, latest, self.announced, self.latest = self.announced, self.latest, [], {}
-            self.announce(activities)
+            names, latest, self.announced, self.latest = self.announced, self.latest, Names(), {}
+            self.announce(names)
             for topic in filter(latest.__contains__, RETAINED):
                 self.publish(topic, latest[topic])
 

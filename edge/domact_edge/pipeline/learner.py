@@ -11,6 +11,7 @@ from domact_edge.adaptation.fitted import Adaptation
 from domact_edge.adaptation.profiles import Found
 from domact_edge.adaptation.second_opinion import SecondOpinion, without_sound_model
 from domact_edge.core.activities import ACTIVITIES
+from domact_edge.core.clock import Clock
 from domact_edge.core.errors import DomactError
 from domact_edge.core.sampling import spread
 from domact_edge.models.analyser import Analyser
@@ -19,6 +20,9 @@ from domact_edge.models.outputs import ModelOutputs
 from domact_edge.models.runtimes.interface import AUTO
 from domact_edge.models.sound_model import SoundModel
 from domact_edge.pipeline.listener import Listener
+from domact_edge.pipeline.sound_listener import SoundListener
+from domact_edge.sounds.choices import Choices
+from domact_edge.sounds.lessons import TaughtSound
 from domact_edge.storage.bundles import Selection
 from domact_edge.storage.home import Home
 from domact_edge.storage.layout import ENGINES, StorageError
@@ -107,6 +111,17 @@ class Learner:
 
     def listener(self) -> Listener:
         return Listener(self.analyser, self.fit())
+
+    def taught_sounds(self) -> list[TaughtSound]:
+        lessons = self.home.sound_lessons.all()
+        return [
+            TaughtSound(name, occupied, tuple(e.content for e in lessons if e.sound == name))
+            for name, occupied in self.home.sound_lessons.sounds().items()
+        ]
+
+    def sound_listener(self, clock: Clock, choices: Choices | None = None) -> SoundListener:
+        network_sounds = self.bundle.manifest.sounds
+        return SoundListener(clock, network_sounds, self.sound_model, self.taught_sounds(), choices)
 
     def fit(self) -> Adaptation:
         activities = self.home.lessons.activities(self.labels)

@@ -123,12 +123,12 @@ class Episodes:
             after = rows[-1][0], rows[-1][-1]
 
 
-def _overlapping(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    """Yield the rows in groups, such that no two groups overlap."""
+def _overlapping(rows: Iterable[Row], within_s: float = 0) -> Iterator[list[Row]]:
+    """Yield the rows in groups, such that no two groups overlap or come that close."""
     group: list[Row] = []
     reach_s = -math.inf
     for row in rows:
-        if group and row.start_s >= reach_s:
+        if group and row.start_s >= reach_s + within_s:
             yield group
             group = []
         group.append(row)
@@ -165,11 +165,11 @@ def _flattened(rows: Iterable[Row]) -> Iterator[Episode]:
 
 
 def _joined_by_name(rows: Iterable[Row]) -> Iterator[Episode]:
-    """Yield sounds in order of their starts. Rows of one name that overlap are joined."""
-    for group in _overlapping(rows):
+    """Yield sounds in order of their starts. Rows of one name that touch are joined."""
+    for group in _overlapping(rows, ADJACENT_S):
         joined = [
             Episode(name, same[0].start_s, max(row.end_s for row in same))
             for name, some in groupby(sorted(group, key=attrgetter("name")), attrgetter("name"))
-            for same in _overlapping(some)
+            for same in _overlapping(some, ADJACENT_S)
         ]
         yield from sorted(joined, key=attrgetter("start_s"))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from domact_edge.adaptation.profiles import Found
+from domact_edge.core.episodes import ACTIVITY, SOUND
 from domact_edge.core.errors import DomactError
 from domact_edge.core.names import find_name
 from domact_edge.storage import layout
@@ -17,9 +18,17 @@ from domact_edge.storage.home import Home
 from domact_edge.storage.recordings import Recordings
 
 COPIES = layout.BACKUPS, layout.DAMAGED, layout.RESCUED
-NAMES = "SELECT activity FROM lessons UNION SELECT activity FROM journal UNION "
-NAMES += "SELECT activity FROM examples WHERE lesson IS NULL UNION "
-NAMES += "SELECT name FROM episodes WHERE kind = 'activity'"
+NAMES = """
+SELECT activity FROM lessons WHERE is_sound IS NULL UNION SELECT activity FROM journal
+UNION SELECT activity FROM examples WHERE lesson IS NULL UNION SELECT activity FROM anchors
+UNION SELECT name FROM episodes WHERE kind = 'activity'
+UNION SELECT old FROM renames JOIN lessons ON lesson = id WHERE is_sound IS NULL
+"""
+NAMED_SO = "activity = ?1 OR id IN (SELECT lesson FROM renames WHERE old = ?1)"
+SOUND_NAMES = """
+SELECT activity FROM lessons WHERE is_sound UNION SELECT name FROM episodes WHERE kind = 'sound'
+UNION SELECT old FROM renames JOIN lessons ON lesson = id WHERE is_sound
+"""
 
 
 @dataclass(frozen=True)
@@ -34,14 +43,15 @@ def erase(home: Home, erasure: Erasure, labels: list[str]) -> Erased:
     recorded = home.recordings.activities() if home.recordings else {}
     names = _names_covered(home, erasure, labels, list(recorded))
     # Files go first, since on a full disk they make room.
-    clips = sum(home.recordings.erase(recorded[n]) for n in names & {*recorded} if home.recordings)
+    with_clips = () if erasure.sound is not None else names & {*recorded}
+    clips = sum(home.recordings.erase(recorded[name]) for name in with_clips if home.recordings)
     _delete_copies(home.folder, *COPIES)
-    before = len(home.lessons.all())
+    before = _count_lessons(home)
     windows = home.db.even_if_full(lambda: _erase_rows(home, erasure, names, labels))
-    if erasure.everything or _file_holds(home, names - set(labels)):
+    if erasure.everything or _file_holds(home, names - {*labels, *home.state.untaught_sounds}):
         with suppress(layout.StorageError):  # it needs room, and the rows are overwritten already
             home.db.run("VACUUM")
-    return Erased(before - len(home.lessons.all()), windows, clips)
+    return Erased(before - _count_lessons(home), windows, clips)
 
 
 def erase_lessons(home: Home, lessons: list[int]) -> None:
@@ -74,22 +84,29 @@ def erase_folder(folder: Path) -> None:
         (folder / layout.ENGINES).rmdir()
 
 
+def _count_lessons(home: Home) -> int:
+    return len(home.lessons.all()) + len(home.sound_lessons.all())
+
+
 def _names_covered(
     home: Home, erasure: Erasure, labels: list[str], recorded: list[str]
 ) -> set[str]:
-    """Return every spelling of the activity that the home holds anywhere."""
-    if erasure.activity is None:
+    """Return every spelling of the activity or the sound that the home holds anywhere."""
+    if (wanted := erasure.sound if erasure.activity is None else erasure.activity) is None:
         return set(recorded) if erasure.everything else set()
-    held = {*recorded, *home.db.column(NAMES), *(end.activity for end in home.state.pending_ends)}
-    held |= {cluster.profile.likeliest_activity for cluster in home.clusters.all()}
-    # A home may have both `Dish washing` and `dishwashing`, from when they were two names.
-    known = home.lessons.activities(labels)
-    others = set(known) - {find_name(erasure.activity, known)}
-    if names := {name for name in held - others if name and erasure.covers(name)}:
+    kind, known = ACTIVITY if erasure.sound is None else SOUND, []
+    held = {end.activity for end in home.state.pending_ends if end.kind == kind}
+    if kind == SOUND:
+        held |= {*home.db.column(SOUND_NAMES)}
+    else:
+        held |= {*recorded, *home.db.column(NAMES)}
+        held |= {cluster.profile.likeliest_activity for cluster in home.clusters.all()}
+        # A home may have both `Dish washing` and `dishwashing`, from when they were two names.
+        known = list(home.lessons.activities(labels))
+    others = set(known) - {find_name(wanted, known)}
+    if names := {name for name in held - others if name and erasure.covers(name, kind=kind)}:
         return names
-    raise DomactError(
-        f"the home holds nothing of {erasure.activity}; see `domact-edge teach --list`"
-    )
+    raise DomactError(f"the home holds nothing of {wanted}; see `domact-edge teach --list`")
 
 
 def _erase_rows(home: Home, erasure: Erasure, names: set[str], labels: list[str]) -> int:
@@ -102,6 +119,10 @@ def _erase_rows(home: Home, erasure: Erasure, names: set[str], labels: list[str]
     elif erasure.span:
         windows = _erase_history(home, "epoch_s BETWEEN ? AND ?", *erasure.span)
         home.episodes.erase_span(*erasure.span)
+    elif erasure.sound is not None:
+        for name in names:
+            db.run("DELETE FROM episodes WHERE kind = 'sound' AND name = ?", name)
+            db.run(f"DELETE FROM lessons WHERE is_sound AND ({NAMED_SO})", name)
     else:
         own = list(home.lessons.activities(labels))[: len(labels)]
         for name in names:
@@ -114,7 +135,7 @@ def _erase_rows(home: Home, erasure: Erasure, names: set[str], labels: list[str]
         "SELECT 1 FROM journal WHERE epoch_s > ?", erasure.span[1]
     )
     ends = () if recent else state.pending_ends
-    state.pending_ends = tuple(end for end in ends if not erasure.covers(end.activity))
+    state.pending_ends = tuple(e for e in ends if not erasure.covers(e.activity, kind=e.kind))
     state.erasures += 1
     return windows
 
@@ -131,7 +152,7 @@ def _erase_activity(home: Home, name: str, is_new: bool) -> int:
         elif sounds_like:
             profile = replace(each.profile, likeliest_activity=each.name or "")
             home.clusters.save(each.id, each.bundle, Found([*each.centre], each.radius, profile))
-    db.run("DELETE FROM lessons WHERE activity = ?", name)
+    db.run(f"DELETE FROM lessons WHERE is_sound IS NULL AND ({NAMED_SO})", name)
     if not is_new:
         return 0
     db.run("DELETE FROM episodes WHERE kind = 'activity' AND name = ?", name)
@@ -146,6 +167,7 @@ def _erase_history(home: Home, where: str, *values: object) -> int:
         *values,
     )
     home.db.run(f"DELETE FROM examples WHERE lesson IS NULL AND {where}", *values)
+    home.db.run(f"DELETE FROM anchors WHERE {where}", *values)
     return home.db.run(f"DELETE FROM journal WHERE {where}", *values).rowcount
 
 

@@ -23,6 +23,7 @@ from domact_edge.storage.layout import (
 from domact_edge.storage.lessons import Lessons
 from domact_edge.storage.migrations import VERSION, migrate, version_of
 from domact_edge.storage.recordings import Recordings
+from domact_edge.storage.sound_lessons import SoundLessons
 from domact_edge.storage.state import State
 
 DISK_ERRORS = errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO, errno.EFBIG
@@ -48,6 +49,7 @@ class Home:
         self.state, self.examples = State(self.db), Examples(self.db)
         self.lessons, self.journal = Lessons(self.db, self.examples), Journal(self.db)
         self.clusters, self.episodes = Clusters(self.db, self.examples), Episodes(self.db)
+        self.sound_lessons = SoundLessons(self.db)
         self.bundles = Bundles(folder, self.db, self.state)
         self.recordings = Recordings(folder) if folder else None
 

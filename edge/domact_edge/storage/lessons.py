@@ -15,7 +15,8 @@ from domact_edge.storage.examples import Examples
 
 MOST_ACTIVITIES = 64
 
-Kind = Literal["live", "recent", "folder", "cluster"]
+Kind = Literal["live", "recent", "span", "folder", "cluster", "mark", "rename"]
+"""A `mark` only says whether something is occupied. Neither it nor a `rename` has windows."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +37,17 @@ class Lessons:
 
         A label that was taught before the model knew it keeps the user's spelling.
         """
-        taught = self._db.rows("SELECT activity, occupied FROM taught ORDER BY id")
-        spelt = {snake_case(name): name for name, _ in taught}
+        steps = self._db.rows(
+            "SELECT id, activity, occupied, 1 FROM taught UNION ALL "
+            "SELECT id, activity, occupied, 0 FROM lessons WHERE kind IN ('mark', 'rename') "
+            "AND is_sound IS NULL ORDER BY id"
+        )
+        spelt = {snake_case(name): name for _, name, _, is_lesson in steps if is_lesson}
         activities = {spelt.get(snake_case(label), label): label != ABSENCE for label in labels}
-        for name, occupied in taught:
-            activities[name] = activities.get(name, True) if occupied is None else bool(occupied)
+        for _, name, occupied, is_lesson in steps:
+            if is_lesson or name in activities:
+                usual = activities.get(name, True)
+                activities[name] = usual if occupied is None else bool(occupied)
         return activities
 
     def checked_name(self, text: str, labels: list[str]) -> str:
@@ -58,11 +65,13 @@ class Lessons:
         occupied: bool | None,
         cluster: int | None = None,
         step: int | None = None,
+        is_sound: bool = False,
     ) -> int:
         """Add a lesson, as a step of its own unless one is given, and return its id."""
-        insert = "INSERT INTO lessons VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL)"
+        insert = "INSERT INTO lessons VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
+        values = activity, kind, int(epoch_s), step, occupied, cluster, is_sound or None
         with self._db.transaction():
-            row = self._db.run(insert, activity, kind, int(epoch_s), step, occupied, cluster)
+            row = self._db.run(insert, *values)
             self._db.run("UPDATE lessons SET step = id WHERE step IS NULL")
         return row.lastrowid or 0
 
@@ -84,5 +93,6 @@ class Lessons:
     def with_earlier_names(self, lesson: int) -> list[int]:
         """Return a lesson, and if it names a cluster, the names that it replaced."""
         cluster = "SELECT cluster FROM taught WHERE id = ?1"
-        query = f"SELECT id FROM lessons WHERE id = ?1 OR cluster = ({cluster})"
+        itself = "id = ?1 AND kind NOT IN ('mark', 'rename')"
+        query = f"SELECT id FROM lessons WHERE ({itself}) OR cluster = ({cluster})"
         return self._db.column(query, lesson)

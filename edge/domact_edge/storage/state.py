@@ -5,6 +5,7 @@ from typing import Any, Generic, Literal, TypeVar, get_args
 
 import msgspec
 
+from domact_edge.core.episodes import ACTIVITY, Kind
 from domact_edge.storage.database import Database
 
 Value = TypeVar("Value")
@@ -44,12 +45,14 @@ class Identity:
 
 @dataclass(frozen=True)
 class PendingEnd:
-    """An activity whose end a subscriber may not have heard."""
+    """An activity or a sound whose end a subscriber may not have heard."""
 
     id: str
     activity: str
+    """Or the sound's name."""
     since_s: float
     end: dict[str, Any] | None = None
+    kind: Kind = ACTIVITY
 
 
 class Field(Generic[Value]):
@@ -90,7 +93,9 @@ class State:
     stale_topics = Field[tuple[str, ...]](())
     """Retained topics from earlier settings, which are still to be cleared."""
     announced = Field[tuple[str, ...]](())
-    """The hashed key of each activity that Home Assistant was ever told of."""
+    """The hashed key of each activity and sound that Home Assistant was ever told of."""
+    untaught_sounds = Field[tuple[str, ...]](())
+    """Those that were last announced, for a command that must announce them without the models."""
     pending_ends = Field[tuple[PendingEnd, ...]](())
 
     def __init__(self, db: Database) -> None:

@@ -8,6 +8,8 @@ from domact_edge.mqtt.messages import Message
 EVENTS = {
     "activity_started": "{activity} started",
     "activity_ended": "{activity} ended after {duration_s:.0f} s ({reason})",
+    "sound_started": "sound {sound} started",
+    "sound_ended": "sound {sound} ended after {duration_s:.0f} s ({reason})",
     "cluster_changed": "now in cluster {cluster}",
 }
 
