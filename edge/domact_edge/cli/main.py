@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from domact_edge.cli.backup import backup, restore
 from domact_edge.cli.bench import bench
 from domact_edge.cli.check import check
 from domact_edge.cli.classify import classify
@@ -55,6 +56,8 @@ for command in (
     record,
     report,
     model,
+    backup,
+    restore,
     bench,
     doctor,
     health,

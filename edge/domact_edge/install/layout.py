@@ -7,6 +7,7 @@ from pathlib import Path
 
 from domact_edge.audio.profiles import USERS_PROFILES
 from domact_edge.core.errors import DomactError
+from domact_edge.diagnostics import systemd
 
 ACCOUNT = "domact"
 CODE = Path("/opt/domact")
@@ -33,6 +34,10 @@ class Root:
     def require_permission(self, command: str) -> None:
         if not self.staged and os.geteuid():
             raise DomactError(f"that changes the system; run it as `sudo {command}`")
+
+    def systemctl(self, *arguments: str) -> None:
+        if not self.staged:
+            systemd.systemctl(*arguments)
 
     def group_id(self) -> int | None:
         """Return the id of the service's group, as that system numbers it."""

@@ -13,7 +13,7 @@ from domact_edge.diagnostics import systemd
 from domact_edge.install import layout, rooms
 from domact_edge.install.code import install_code
 from domact_edge.install.layout import ACCOUNT, CODE, Root
-from domact_edge.install.service_config import PASSWORD, ServiceConfig
+from domact_edge.install.service_config import PASSWORD, ServiceConfig, own_file
 from domact_edge.mqtt.identity import retained_topics
 from domact_edge.mqtt.messages import Message
 from domact_edge.mqtt.offline import send_retained, try_broker
@@ -39,16 +39,16 @@ def install(
     rooms.write_units(root)
     root.link(layout.COMMAND, CODE / "bin/domact-edge")
     for config in configs:
-        _systemctl(root, "daemon-reload")
-        _systemctl(root, "stop", config.room.service)
+        root.systemctl("daemon-reload")
+        root.systemctl("stop", config.room.service)
         if holds_a_home(config.home) and not rescue.is_damaged(config.home):
             log.info("backed up the home as %s", rescue.back_up(config.home))
         config.save()
         rooms.enable(
             root, config.room, Path(config.values.get("state_dir", config.room.usual_home))
         )
-        _systemctl(root, "daemon-reload")
-        _systemctl(root, "start", config.room.service)
+        root.systemctl("daemon-reload")
+        root.systemctl("start", config.room.service)
 
 
 def uninstall(root: Root, configs: list[ServiceConfig], purge: bool, tell_broker: bool) -> bool:
@@ -61,7 +61,7 @@ def uninstall(root: Root, configs: list[ServiceConfig], purge: bool, tell_broker
             raise DomactError(f"{error}. To remove domact anyway, give --no-broker") from error
     for config, broker in zip(configs, brokers, strict=True):
         if (root / rooms.UNIT).exists():
-            _systemctl(root, "stop", config.room.service)
+            root.systemctl("stop", config.room.service)
         if broker:
             send_retained(broker, [Message(topic, "", True) for topic in _retained_topics(config)])
         rooms.disable(root, config.room)
@@ -75,7 +75,7 @@ def uninstall(root: Root, configs: list[ServiceConfig], purge: bool, tell_broker
             *(Path("/") / file.relative_to(root / "") for some in snippets for file in some)
         )
         root.remove(rooms.UNIT, rooms.TEMPLATE, *rooms.FOR_THE_GPU, layout.COMMAND, layout.ACCOUNTS)
-    _systemctl(root, "daemon-reload")
+    root.systemctl("daemon-reload")
     if not known_rooms(root / ""):
         (root / SYSTEM_FOLDER / SOUND_MODEL).unlink(missing_ok=True)
         shutil.rmtree(root / layout.SETTINGS, ignore_errors=True)
@@ -96,13 +96,8 @@ def _purge(root: Root, config: ServiceConfig) -> None:
         (root / config.room.usual_home).rmdir()
     root.remove(config.room.config)
     used = {str(value) for room in known_rooms(root / "") for value in room.settings().values()}
-    own = map(config.own_file, (PASSWORD, "mqtt-ca.pem", "stream-ca.pem"))
+    own = (own_file(config.room, name) for name in (PASSWORD, "mqtt-ca.pem", "stream-ca.pem"))
     root.remove(*(file for file in own if str(file) not in used))
-
-
-def _systemctl(root: Root, *arguments: str) -> None:
-    if not root.staged:
-        systemd.systemctl(*arguments)
 
 
 def _add_accounts(root: Root) -> None:

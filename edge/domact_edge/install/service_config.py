@@ -22,6 +22,11 @@ INHERITED = ("mqtt", "home_assistant", "runtime", "sound_model", "hold_minutes",
 """The keys that a new room takes from an earlier one start so."""
 
 
+def own_file(room: InstalledRoom, name: str) -> Path:
+    """Return where a file that only one room's settings point to is kept."""
+    return room.config.with_name(f"{room.key}.{name}" if room.key else name)
+
+
 class ServiceConfig:
     """One room's settings. Nothing is written before `save`."""
 
@@ -39,10 +44,6 @@ class ServiceConfig:
         self.files: dict[Path, bytes] = {}
         self._given: dict[str, Path] = {}
 
-    def own_file(self, name: str) -> Path:
-        """Return where a file that only this room's settings point to is kept."""
-        return self.room.config.with_name(f"{self.room.key}.{name}" if self.room.key else name)
-
     def set_name(self, name: str | None) -> None:
         """Rename the room, unless the name is only another spelling or key of its own."""
         own = () if self.is_new else (room_key(str(self.room.settings()["room"])), self.room.key)
@@ -57,13 +58,13 @@ class ServiceConfig:
             self.values["mqtt_user"] = user
         if password := password or password_in_url:
             self.values.pop("mqtt_password", None)
-            self.values["mqtt_password_file"] = str(self.own_file(PASSWORD))
-            self.files[self.own_file(PASSWORD)] = f"{password}\n".encode()
+            self.values["mqtt_password_file"] = str(own_file(self.room, PASSWORD))
+            self.files[own_file(self.room, PASSWORD)] = f"{password}\n".encode()
         if user == "":
             for key in ("mqtt_user", "mqtt_password", "mqtt_password_file"):
                 self.values.pop(key, None)
         if ca:
-            self._bring_in("mqtt_ca", ca, self.own_file("mqtt-ca.pem"))
+            self._bring_in("mqtt_ca", ca, own_file(self.room, "mqtt-ca.pem"))
 
     def set_microphone_files(self, array: str | None, stream_ca: Path | None) -> None:
         if array:
@@ -72,7 +73,7 @@ class ServiceConfig:
         if array and Path(array).is_file():
             self._bring_in("array", Path(array), USERS_PROFILES / f"{Path(array).stem}.toml")
         if stream_ca:
-            self._bring_in("stream_ca", stream_ca, self.own_file("stream-ca.pem"))
+            self._bring_in("stream_ca", stream_ca, own_file(self.room, "stream-ca.pem"))
 
     def set_sound_model(self, given: str) -> None:
         self.values["sound_model"] = "off"
@@ -81,7 +82,7 @@ class ServiceConfig:
             self._bring_in("sound_model", file, SETTINGS / SOUND_MODEL)
 
     def broker(self) -> Broker | None:
-        values, new = self.values, self.files.get(self.own_file(PASSWORD))
+        values, new = self.values, self.files.get(own_file(self.room, PASSWORD))
         return parse_broker(
             str(values.get("mqtt", LOCAL_BROKER)),
             values.get("mqtt_user"),
@@ -105,7 +106,7 @@ class ServiceConfig:
 
     def save(self) -> None:
         for path, content in self.files.items():
-            self.root.write(path, content, secret=path == self.own_file(PASSWORD))
+            self.root.write(path, content, secret=path == own_file(self.room, PASSWORD))
         text = (
             HEADING.format(self.room.service)
             if self.is_new

@@ -1,0 +1,47 @@
+"""Fills a home with many days of history, for the benchmarks that time commands on one."""
+
+import time
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from commands import HELD_OUT, edge
+from domact_edge.audio.files import read_windows
+from domact_edge.audio.sources import Heard
+from domact_edge.daemon.history import EXAMPLE_TURNS
+from domact_edge.pipeline.learner import Learner
+from domact_edge.storage.home import Home
+from domact_edge.storage.journal import DAY_S, Entry
+from sins_days import read_days, windows_of
+
+HOP_S = 10
+
+
+def fill_home(folder, recordings, labels, days):
+    """Teach a home, and give it a journal that ends now.
+
+    Each window is one of a simulated home's, as the models heard it, in the order of real days.
+    """
+    options = "--state-dir", folder, "--model", HELD_OUT
+    for verb in ("teach", "discover"):
+        edge(verb, recordings / "teach", *options)
+    learner = Learner(home := Home(folder, writable=True), HELD_OUT, sound_model="off")
+    listener, readings = learner.listener(), defaultdict(list)
+    for file in sorted(recordings.glob("test/*/*.flac")):
+        readings[file.parent.name].append(listener.read(Heard(next(read_windows(file)).samples)))
+    routine = [each for half in read_days(labels) for each in windows_of(half) if each]
+    rng, start_s = np.random.default_rng(0), int(time.time()) - days * DAY_S
+    for day in range(days):
+        turns = Counter()
+        with home.db.transaction():
+            for age_s in range(day * DAY_S + HOP_S, (day + 1) * DAY_S + HOP_S, HOP_S):
+                some = readings[routine[age_s // HOP_S % len(routine)]]
+                reading, when = some[rng.integers(len(some))], (age_s, start_s + age_s)
+                heard = reading.activity, None, learner.bundle.id, reading.outputs
+                home.journal.add(Entry(*when, HOP_S, *heard))
+                turns[kind := reading.outputs.scores.argmax()] += 1
+                if turns[kind] in EXAMPLE_TURNS:
+                    features = reading.features.compact().pack(0)
+                    home.examples.add_heard(features, reading.activity, *when)
+    home.state.age_s = days * DAY_S
+    home.close()
