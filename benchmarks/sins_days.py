@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from domact_edge.core.activities import ACTIVITIES
-from domact_edge.tracking.smoothing import ROUTINE
+from domact_edge.tracking.routine import ROUTINE
 
 FITTED_DAYS = 3
 RENAMED = {

@@ -3,6 +3,7 @@ import pytest
 
 from domact_edge.core.activities import ACTIVITIES
 from domact_edge.core.clock import ReplayClock
+from domact_edge.tracking.occupancy import is_clearly_someone
 from domact_edge.tracking.tracker import Answer, Tracker
 
 OCCUPIED = {activity: activity != "absence" for activity in ACTIVITIES}
@@ -14,12 +15,21 @@ class Room:
         self.clock.elapsed_s = 10 - hop_s
         self.tracker = Tracker(self.clock, hop_s, hold_s=600)
 
-    def hear(self, activity, seconds, cluster=0, doubt=0, taught=False):
-        scores = {name: 0.92 - doubt if name == activity else 0.01 for name in ACTIVITIES}
+    def answer(self, activity, cluster=0, doubt=0, taught=False, sure=0.92):
+        rest = (1 - sure) / (len(ACTIVITIES) - 1)
+        scores = {name: sure - doubt if name == activity else rest for name in ACTIVITIES}
         scores["absence"] += doubt
+        return Answer(scores, cluster, taught=taught, someone=is_clearly_someone(scores))
+
+    def hear(self, activity, seconds, **how):
         for _ in range(round(seconds / self.hop_s)):
             self.clock.elapsed_s += self.hop_s
-            self.events += self.tracker.update(Answer(scores, cluster, taught=taught), OCCUPIED)
+            self.events += self.tracker.update(self.answer(activity, **how), OCCUPIED)
+        return self
+
+    def look(self, activity, seconds, **how):
+        self.clock.elapsed_s += seconds
+        self.events += self.tracker.look(self.answer(activity, **how), OCCUPIED, seconds)
         return self
 
     def details(self, event_type, key):
@@ -27,10 +37,47 @@ class Room:
 
 
 @pytest.mark.parametrize("hop_s", [2, 10])
-def test_one_odd_window_changes_nothing(hop_s):
-    room = Room(hop_s).hear("cooking", 60).hear("eating", 10, cluster=3).hear("cooking", 60)
+def test_one_odd_window_that_is_not_clear_changes_nothing(hop_s):
+    room = Room(hop_s).hear("cooking", 60).hear("eating", hop_s, cluster=3).hear("cooking", 60)
     assert room.details("activity_started", "activity") == ["cooking"]
     assert room.details("cluster_changed", "cluster") == [0]
+
+
+def test_the_clearer_the_evidence_the_sooner_the_change():
+    def seconds_to_change(sure):
+        room = Room().hear("cooking", 120)
+        while room.tracker.activity == "cooking" and room.clock.elapsed_s < 900:
+            room.hear("eating", 10, sure=sure, taught=True)
+        return room.clock.elapsed_s - 120
+
+    waits = [seconds_to_change(sure) for sure in (0.999, 0.9, 0.6, 0.35)]
+    assert waits == sorted(set(waits)) and waits[0] == 10 and waits[-1] < 600
+
+
+def test_a_clear_early_look_changes_the_activity_and_dates_it_from_the_onset():
+    room = Room().hear("other", 60).look("cooking", 3, sure=0.6)
+    assert room.tracker.activity == "other"
+    room.look("cooking", 3, sure=0.99)
+    assert room.tracker.state()["since"] == "1970-01-01T00:01:03+00:00"
+    # The window that ends now is mostly from before the change.
+    assert room.tracker.update(room.answer("other", sure=1), OCCUPIED) == []
+    assert room.details("activity_started", "activity") == ["other", "cooking"]
+
+
+def test_a_pause_is_not_an_empty_room():
+    assert Room().hear("other", 60).look("absence", 8, sure=1).tracker.activity == "other"
+
+
+def test_only_a_clear_look_makes_an_empty_room_occupied():
+    room = Room().hear("absence", 60).look("other", 8, doubt=0.1, taught=True)
+    assert room.tracker.state()["occupied"] is False and room.tracker.activity == "absence"
+    assert room.look("other", 1).tracker.state()["occupied"] is True
+
+
+def test_one_doubtful_window_of_a_taught_activity_leaves_the_room_empty():
+    room = Room().hear("absence", 60).hear("other", 10, doubt=0.03, taught=True)
+    assert room.tracker.state()["occupied"] is False
+    assert room.hear("other", 10, doubt=0.03, taught=True).tracker.state()["occupied"] is True
 
 
 def test_a_change_is_dated_from_when_it_began():
@@ -65,7 +112,8 @@ def test_every_start_gets_its_end(seed):
     rng = np.random.default_rng(seed)
     room = Room(rng.choice([2, 10]))
     for _ in range(60):
-        room.hear(rng.choice(ACTIVITIES), rng.integers(10, 60))
+        room.hear(rng.choice(ACTIVITIES), rng.integers(10, 60), sure=rng.uniform(0.5, 1))
+        room.look(rng.choice(ACTIVITIES), rng.integers(1, 9), sure=rng.choice([0.6, 0.999]))
         if rng.random() < 0.2:
             room.events += room.tracker.interrupt("fault")
             assert room.tracker.state()["occupied"] is None

@@ -24,6 +24,11 @@ class Block:
     """From the start of the stream."""
     profile: ArrayProfile | None = None
 
+    def follows(self, other: "Block") -> bool:
+        """Return whether it goes on from another block of the same stream, with no gap."""
+        began_s = self.end_s - self.samples.shape[1] / SAMPLE_RATE_HZ
+        return abs(began_s - other.end_s) < 1e-6 and len(self.samples) == len(other.samples)
+
     def by_channel_dbfs(self) -> list[float]:
         powers = self.samples.var(axis=1).tolist()
         return [round(10 * math.log10(each + 1e-14), 1) for each in powers]

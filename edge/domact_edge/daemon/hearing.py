@@ -4,12 +4,21 @@ import time
 from dataclasses import dataclass
 
 from domact_edge.audio.blocks import Block
+from domact_edge.audio.channels import working_channels
+from domact_edge.audio.format import SAMPLE_RATE_HZ, WINDOW_S
 from domact_edge.audio.gate import GateDetector
 from domact_edge.audio.sources import Heard
 from domact_edge.core.activities import ABSENCE
 from domact_edge.core.clock import Clock
-from domact_edge.pipeline.listener import Listener
+from domact_edge.core.ndarrays import Floats
+from domact_edge.features.spectrogram import Spectrogram
+from domact_edge.pipeline.listener import Listener, Look
+from domact_edge.pipeline.onsets import Onsets
+from domact_edge.pipeline.sound_listener import SoundListener
 from domact_edge.tracking.tracker import Answer, Event, Tracker
+
+HINTED_ABOVE = 0.4  # a sound with such a score is worth another look
+EMPTY_AFTER_S = 2.5  # the first second of a door can sound like the fridge
 
 
 @dataclass(frozen=True)
@@ -23,25 +32,78 @@ class HeardWindow:
 class Hearing:
     """Holds all that one stream believes. It publishes and stores nothing."""
 
-    def __init__(self, listener: Listener, clock: Clock, hop_s: float, hold_s: float) -> None:
+    def __init__(
+        self,
+        listener: Listener,
+        clock: Clock,
+        hop_s: float,
+        hold_s: float,
+        sounds: SoundListener | None = None,
+    ) -> None:
         self.listener, self.tracker = listener, Tracker(clock, hop_s, hold_s)
-        self._gate = GateDetector(hop_s)
+        self.sounds = sounds or SoundListener(clock)
+        self._gate, self._spectrogram, self._onsets = GateDetector(hop_s), Spectrogram(), Onsets()
+        self._channel: int | None = None
+        """The working microphone that sounds and onsets are heard through."""
 
     def window(self, heard: Heard) -> HeardWindow:
         started, activities = time.perf_counter(), self.listener.adaptation.activities
-        answer: Answer | None = self.listener.read(heard)
+        reading = self.listener.read(heard)
         took_ms = round(1000 * (time.perf_counter() - started), 1)
         # The first sound after digital silence is as likely a click as an activity.
         after_silence = self._gate.update(heard.samples)
-        if answer is None and self._gate.is_gated and ABSENCE in activities:
+        answer: Answer | None = reading
+        if reading is None and self._gate.is_gated and ABSENCE in activities:
             answer = Answer({name: float(name == ABSENCE) for name in activities}, None)
-        events = self.tracker.update(answer, activities, doubtful=after_silence) if answer else []
+        if answer is None:
+            return HeardWindow(None, [], took_ms)
+        if reading and self._channel not in reading.channels:
+            self._channel = reading.channels[0]
+        events = self.tracker.update(answer, activities, doubtful=after_silence)
+        events += self._note_people(self.sounds.take(reading.sounds if reading else {}, WINDOW_S))
         return HeardWindow(answer, events, took_ms)
 
     def block(self, block: Block) -> list[Event] | None:
         """Take the latest second. Return None if no state can have changed."""
-        return None
+        is_first = self._channel is None or self._channel >= len(block.samples)
+        if is_first:
+            self._channel = next(iter(working_channels(block.samples)), None)
+        if self._channel is None:
+            return None
+        power = self._spectrogram.push(samples := block.samples[self._channel])
+        events = self.sounds.hear(samples, power)
+        since_onset = self._onsets.push(block, power, eager=self.tracker.is_empty)
+        if since_onset is not None:
+            events += self._look(since_onset)
+        elif not (events or is_first):
+            return None
+        return self._note_people(events)
 
     def interrupt(self, reason: str) -> list[Event]:
         """End whatever is going on."""
-        return self.tracker.interrupt(reason)
+        self._spectrogram, self._onsets, self._channel = Spectrogram(), Onsets(), None
+        return self.tracker.interrupt(reason) + self.sounds.interrupt(reason)
+
+    def _look(self, samples: Floats) -> list[Event]:
+        heard_s = samples.shape[1] / SAMPLE_RATE_HZ
+        if (look := self.listener.look(samples)) is None:
+            self._onsets.settle()
+            return []
+        events = self.tracker.look(look, self.listener.adaptation.activities, heard_s)
+        events += self.sounds.take(look.sounds, heard_s)
+        if self._leaves_no_doubt(look, heard_s):
+            self._onsets.settle()
+        return events
+
+    def _leaves_no_doubt(self, look: Look, heard_s: float) -> bool:
+        on = self.sounds.state()
+        if any(on.get(name) is False and s > HINTED_ABOVE for name, s in look.sounds.items()):
+            return False
+        agrees = self.tracker.activity in (None, look.activity)
+        return agrees and (heard_s > EMPTY_AFTER_S or not self.tracker.is_empty)
+
+    def _note_people(self, events: list[Event]) -> list[Event]:
+        """Keep the room occupied while a sound is on that a person makes. Return the events."""
+        if self.sounds.means_occupied:
+            self.tracker.occupancy.hear_someone(unnamed=True)
+        return events

@@ -1,22 +1,36 @@
 """Says what one window means. `run`, `classify`, `teach`, `discover` and `bench` all use it."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
+from domact_edge.adaptation.attribution import Cause, decided_by
 from domact_edge.adaptation.clusters import Cluster
 from domact_edge.adaptation.fitted import Adaptation
 from domact_edge.adaptation.places import Arrangement, ChannelOrder
 from domact_edge.audio.profiles import ArrayProfile
 from domact_edge.audio.sources import Heard
+from domact_edge.core.ndarrays import Doubles, Floats
 from domact_edge.features.signature import Compass, rotate
 from domact_edge.features.stored import WindowFeatures
 from domact_edge.models.analyser import Analyser, Analysis
 from domact_edge.models.outputs import ModelOutputs
+from domact_edge.tracking.occupancy import is_clearly_someone
 from domact_edge.tracking.tracker import Answer
 
 
 @dataclass(frozen=True)
-class Reading(Answer):
+class Look(Answer):
+    """The answer for some seconds of sound."""
+
+    sounds: dict[str, float]
+    """The network's score for each of its sounds."""
+
+
+@dataclass(frozen=True)
+class Reading(Look):
+    """The answer for a whole window."""
+
     model_cluster: int
     own_cluster: Cluster | None
     typical: bool
@@ -30,6 +44,8 @@ class Reading(Answer):
     """With the channels in the order that they had in the lessons."""
     vote: int | None
     """The rotation of the channels that this window speaks for, if any."""
+    decided_by: Cause
+    """The last step that changed the answer."""
 
 
 class Listener:
@@ -58,12 +74,10 @@ class Listener:
             self._compass = Compass(positions) if positions and len(positions) > 1 else None
         adaptation, signature, vote = self.adaptation, analysis.features.signature, None
         outputs = adaptation.second_opinion(analysis.outputs)
-        scores = adaptation.correct(outputs)
-        if adaptation.places.known and signature.any():
-            evidence = adaptation.places.evidence(signature, len(scores))
-            if self._compass is None:  # a profile has positions only if its order is fixed
-                self.channel_order.votes[vote := adaptation.places.vote(scores, evidence)] += 1
-            scores = self.arrangement.weigh(scores, evidence)
+        corrected, evidence, scores = self._adapt(outputs, self.arrangement)
+        # A profile has positions only if its order is fixed.
+        if evidence is not None and self._compass is None:
+            self.channel_order.votes[vote := adaptation.places.vote(corrected, evidence)] += 1
         if rotation := self.channel_order.rotation:
             outputs = replace(outputs, signature=rotate(signature, rotation))
         own, typical = adaptation.nearest_cluster(outputs)
@@ -78,8 +92,35 @@ class Listener:
             features=analysis.features,
             outputs=outputs,
             vote=vote,
+            decided_by=decided_by(analysis.outputs.scores, outputs.scores, corrected, scores),
+            sounds=analysis.sounds,
             taught=int(scores.argmax()) in adaptation.taught,
+            someone=self._is_clearly_someone(outputs),
         )
+
+    def look(self, samples: Floats) -> Look | None:
+        """Return the answer for less than a window. It leaves the stream's beliefs as they are."""
+        if (early := self.analyser.early(samples)) is None:
+            return None
+        outputs = self.adaptation.second_opinion(early.outputs)
+        scores = self._adapt(outputs, copy(self.arrangement))[-1].tolist()
+        named = dict(zip(self.adaptation.activities, scores, strict=True))
+        return Look(named, None, early.sounds, someone=self._is_clearly_someone(outputs))
+
+    def _adapt(
+        self, outputs: ModelOutputs, arrangement: Arrangement
+    ) -> tuple[Doubles, Doubles | None, Doubles]:
+        """Return the scores after the lessons, the place's evidence, and the scores after both."""
+        scores, places = self.adaptation.correct(outputs), self.adaptation.places
+        if not (places.known and outputs.signature.any()):
+            return scores, None, scores
+        evidence = places.evidence(outputs.signature, len(scores))
+        return scores, evidence, arrangement.weigh(scores, evidence)
+
+    def _is_clearly_someone(self, outputs: ModelOutputs) -> bool:
+        # Lessons sharpen the choice among activities, also for a bark that is none of them.
+        labels = self.analyser.bundle.manifest.labels
+        return is_clearly_someone(dict(zip(labels, outputs.scores.tolist(), strict=True)))
 
     def window_message(self, answer: Answer | None, time: str) -> dict[str, Any]:
         """Return the payload of the `window` topic, which `classify --json` prints too."""

@@ -1,31 +1,37 @@
-"""Turns windows into activities with starts and ends."""
+"""Turns answers into activities with starts and ends."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
 
 from domact_edge.audio.format import WINDOW_S
 from domact_edge.core.activities import ABSENCE
 from domact_edge.core.clock import Clock, iso_time
-from domact_edge.tracking.smoothing import Belief, Debounce
+from domact_edge.tracking.debounce import Debounce
+from domact_edge.tracking.evidence import Evidence, log_ratio, weight
+from domact_edge.tracking.occupancy import CONVINCING_BELOW, Occupancy
+from domact_edge.tracking.routine import thresholds
 
-BELIEF_TO_START = 0.6
-# Rain, a fridge or a fan can sound more like an activity than like nobody for hours, but seldom
-# by this much. It was chosen on sets of recordings that the classifier did not train on.
-CONVINCING_BELOW = 0.03  # the score of `absence`
-CONVINCED_S = 600  # for so long after such a window, doubtful ones count too
-FIRST_ANSWER_S = 60  # at the start, it waits so long for one before it says `absence`
+FIRST_NEPERS = 1.0  # over the runner-up, when there is no activity yet
+FIRST_ANSWER_S = 60  # at the start, it waits so long for someone before it says `absence`
+STRADDLING_S = 3  # a window with more than this of the activity before is no evidence
+CONFIDENCE_S = 30  # the time over which the published confidence follows the scores
 
 
 @dataclass(frozen=True)
 class Answer:
-    """What the tracker needs of a window."""
+    """What the tracker needs of a window, or of an early look at less."""
 
     scores: dict[str, float]
     """By activity; they sum to 1."""
     cluster: int | None
     taught: bool = field(default=False, kw_only=True)
     """Whether this home has a lesson of the likeliest activity."""
+    someone: bool = field(default=False, kw_only=True)
+    """Whether this answer alone shows that someone is in."""
 
     @property
     def activity(self) -> str:
@@ -40,66 +46,80 @@ class Event:
 
 class Tracker:
     def __init__(self, clock: Clock, hop_s: float, hold_s: float) -> None:
-        self._clock, self._hop_s, self._hold_s = clock, hop_s, hold_s
-        self._occupied_s = self._convinced_s = float("-inf")
-        self.occupied_epoch_s: float | None = None
-        """When someone was last heard. It is only shown and saved; the hold has its own timer."""
-        self.since_s = float("-inf")
+        self._clock, self._hop_s = clock, hop_s
+        self.occupancy = Occupancy(clock, hold_s)
+        self.since_s = -math.inf
         self._reset()
 
-    def resume_hold(self, occupied_epoch_s: float) -> None:
-        """Carry the hold over a restart, so that someone who sits quietly is still in."""
-        now_s = self._clock.now_s()
-        if 0 <= (ago_s := self._clock.epoch_s(now_s) - occupied_epoch_s) < self._hold_s:
-            self._occupied_s, self.occupied_epoch_s = now_s - ago_s, occupied_epoch_s
-            self._convinced_s = self._occupied_s
-
     def _reset(self) -> None:
-        self._belief = Belief(self._hop_s)
-        # Two windows that share no sound must agree on an activity, and three on a cluster.
-        self._heard: Debounce[str] = Debounce(WINDOW_S, self._hop_s)
+        self._evidence = Evidence(self._hop_s)
         self._clustered: Debounce[int] = Debounce(2 * WINDOW_S, self._hop_s)
         self.activity: str | None = None
-        self._confidence: float | None = None
-        self._active, self._waited_s = False, 0.0
+        self._confidence = self._waited_s = 0.0
+        self._active = False
         self._since: str | None = None
         self.cluster: int | None = None
+
+    def resume_hold(self, epoch_s: float) -> None:
+        self.occupancy.resume(epoch_s)
+
+    @property
+    def occupied_epoch_s(self) -> float | None:
+        return self.occupancy.epoch_s
+
+    @occupied_epoch_s.setter
+    def occupied_epoch_s(self, epoch_s: float | None) -> None:
+        self.occupancy.epoch_s = epoch_s
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the activity is one that needs nobody."""
+        return self.activity is not None and not self._active
 
     def update(
         self, answer: Answer, means_occupied: Mapping[str, bool], doubtful: bool = False
     ) -> list[Event]:
-        """Take a window. With no activity yet, one window starts one, unless it is `doubtful`."""
-        now_s = self._clock.now_s()
-        events: list[Event] = []
-        if not self._is_credible(answer, means_occupied):
-            if self.activity is None and self._waited_s < FIRST_ANSWER_S:
-                self._waited_s += self._hop_s
-                return events
-            answer = replace(
-                answer, scores={name: float(name == ABSENCE) for name in answer.scores}
-            )
-        chances = self._belief.update(answer.scores)
-        heard = answer.activity
-        lasted = self._heard.has_lasted(heard, now_s)
-        first = self.activity is None and not doubtful
-        if heard != self.activity and (lasted or first) and chances[heard] >= BELIEF_TO_START:
-            began_s = max(self._heard.since_s - WINDOW_S, self.since_s)
-            events += self._end("changed", began_s)
-            self.activity, self.since_s, self._since = heard, began_s, self._label(began_s)
-            details = {"activity": heard, "confidence": round(chances[heard], 3)}
-            events.append(Event("activity_started", details))
+        """Take a window. One that is `doubtful` cannot be the first sign of anyone by itself."""
+        if means_occupied[answer.activity]:
+            if answer.taught or answer.scores.get(ABSENCE, 0) < CONVINCING_BELOW:
+                self.occupancy.convince()
+            if not self.occupancy.is_convinced:
+                if self.activity is None and self._waited_s < FIRST_ANSWER_S:
+                    self._waited_s += self._hop_s
+                    return []
+                scores = {name: float(name == ABSENCE) for name in answer.scores}
+                answer = Answer(scores, answer.cluster)
+        events, began_s = [], self._clock.now_s() - WINDOW_S
+        if self.activity is None or began_s >= self.since_s - STRADDLING_S:
+            self._evidence.add(answer.scores, began_s)
+            events = self._weigh_windows(answer, means_occupied, doubtful)
         if self.activity is not None:
-            self._confidence = round(chances[self.activity], 3)
-            self._active = means_occupied[self.activity]
-            if self._active and means_occupied[heard]:
-                self._occupied_s, self.occupied_epoch_s = now_s, self._clock.epoch_s(now_s)
-        if answer.cluster is None:
-            return events
-        settled = self._clustered.has_lasted(answer.cluster, now_s) or self.cluster is None
-        if settled and answer.cluster != self.cluster:
-            self.cluster = answer.cluster
-            events.append(Event("cluster_changed", {"cluster": answer.cluster}))
-        return events
+            share = min(self._hop_s / CONFIDENCE_S, 1)
+            self._confidence += share * (answer.scores.get(self.activity, 0) - self._confidence)
+            self._active = means_occupied.get(self.activity, False)
+        if means_occupied[answer.activity] and (self._active or (answer.someone and not doubtful)):
+            self.occupancy.hear_someone(unnamed=not self._active)
+        return events + self._follow_cluster(answer.cluster)
+
+    def look(
+        self, answer: Answer, means_occupied: Mapping[str, bool], heard_s: float
+    ) -> list[Event]:
+        """Take an early answer for the seconds since the sound changed.
+
+        It can start only an activity that someone does, since people pause.
+        """
+        heard = answer.activity
+        if self.activity is None or not means_occupied[heard]:
+            return []
+        if answer.someone:
+            self.occupancy.convince()
+            self.occupancy.hear_someone(unnamed=not self._active)
+        if heard == self.activity or not (self._active or answer.someone):
+            return []
+        nepers = weight(np.array(heard_s)) * log_ratio(answer.scores, heard, self.activity)
+        if nepers < self._threshold(heard, means_occupied):
+            return []
+        return self._start(answer, True, self._clock.now_s() - heard_s)
 
     def interrupt(self, reason: str) -> list[Event]:
         """End what was going on, and know nothing until the next window."""
@@ -109,25 +129,50 @@ class Tracker:
         return events
 
     def state(self) -> dict[str, Any]:
-        occupied = None
-        if self.activity is not None:
-            occupied = self._active or self._clock.now_s() - self._occupied_s < self._hold_s
+        known, occupancy = self.activity is not None, self.occupancy
         return {
             "activity": self.activity,
-            "confidence": self._confidence,
+            "confidence": round(self._confidence, 3) if known else None,
             "since": self._since,
-            "occupied": occupied,
-            "last_occupied": self.occupied_epoch_s and iso_time(self.occupied_epoch_s),
+            "occupied": self._active or occupancy.is_held if known else None,
+            "last_occupied": occupancy.epoch_s and iso_time(occupancy.epoch_s),
             "cluster": self.cluster,
         }
 
-    def _is_credible(self, answer: Answer, means_occupied: Mapping[str, bool]) -> bool:
-        """Return whether a window may say that someone is in, by itself or an earlier one."""
-        if not means_occupied[answer.activity]:
-            return True
-        if answer.taught or answer.scores.get(ABSENCE, 0) < CONVINCING_BELOW:
-            self._convinced_s = self._clock.now_s()
-        return self._clock.now_s() - self._convinced_s <= CONVINCED_S
+    def _weigh_windows(
+        self, answer: Answer, means_occupied: Mapping[str, bool], doubtful: bool
+    ) -> list[Event]:
+        if (heard := answer.activity) == self.activity:
+            return []
+        if self.activity is None:
+            others = (name for name in answer.scores if name != heard)
+            rival = max(others, key=answer.scores.__getitem__, default="")
+            threshold, needs_two = FIRST_NEPERS, doubtful
+        else:
+            rival, threshold = self.activity, self._threshold(heard, means_occupied)
+            enters = means_occupied[heard] and not (self._active or self.occupancy.is_held)
+            needs_two = enters and (doubtful or not answer.someone)
+        stretch = self._evidence.strongest(heard, rival, (1 + needs_two) * WINDOW_S)
+        if stretch.nepers < threshold:
+            return []
+        return self._start(answer, means_occupied[heard], stretch.began_s)
+
+    def _threshold(self, candidate: str, activities: Mapping[str, bool]) -> float:
+        names = tuple(activities)
+        if self.activity not in names:  # it has just been forgotten
+            return FIRST_NEPERS
+        nepers = thresholds(names)[names.index(self.activity), names.index(candidate)]
+        return float(nepers) - math.log(max(self._hop_s / WINDOW_S, 1))  # more can happen unheard
+
+    def _start(self, answer: Answer, active: bool, began_s: float) -> list[Event]:
+        began_s = max(began_s, self.since_s)
+        events = self._end("changed", began_s)
+        self.activity, self._active, self.since_s = answer.activity, active, began_s
+        self._since = iso_time(self._clock.epoch_s(began_s))
+        self._confidence = answer.scores[self.activity]
+        self._evidence.clear()
+        details = {"activity": self.activity, "confidence": round(self._confidence, 3)}
+        return [*events, Event("activity_started", details)]
 
     def _end(self, reason: str, ended_s: float) -> list[Event]:
         if self.activity is None:
@@ -136,5 +181,11 @@ class Tracker:
         details = {"activity": self.activity, "duration_s": duration_s, "reason": reason}
         return [Event("activity_ended", details)]
 
-    def _label(self, at_s: float) -> str:
-        return iso_time(self._clock.epoch_s(at_s))
+    def _follow_cluster(self, cluster: int | None) -> list[Event]:
+        if cluster is None:
+            return []
+        settled = self._clustered.has_lasted(cluster) or self.cluster is None
+        if not settled or cluster == self.cluster:
+            return []
+        self.cluster = cluster
+        return [Event("cluster_changed", {"cluster": cluster})]
