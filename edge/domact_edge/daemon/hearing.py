@@ -65,8 +65,7 @@ class Hearing:
 
     def block(self, block: Block) -> list[Event] | None:
         """Take the latest second. Return None if no state can have changed."""
-        is_first = self._channel is None or self._channel >= len(block.samples)
-        if is_first:
+        if self._channel is None or self._channel >= len(block.samples):
             self._channel = next(iter(working_channels(block.samples)), None)
         if self._channel is None:
             return None
@@ -75,9 +74,9 @@ class Hearing:
         since_onset = self._onsets.push(block, power, eager=self.tracker.is_empty)
         if since_onset is not None:
             events += self._look(since_onset)
-        elif not (events or is_first):
-            return None
-        return self._note_people(events)
+        if events or (since_onset is not None and self.tracker.activity):
+            return self._note_people(events)
+        return None
 
     def interrupt(self, reason: str) -> list[Event]:
         """End whatever is going on."""

@@ -11,15 +11,16 @@ from domact_edge.core.clock import Clock
 # train on.
 CONVINCING_BELOW = 0.03
 CONVINCED_S = 600  # for so long after such a window, doubtful ones count too
-# Under these, the classifier is believed at once. People enter with steps, doors and voices.
-CLEAR_BELOW, CLEAR_ENTRY_BELOW = 0.005, 0.02
-ENTRIES = "other", "social_activity"
+# Under these, one answer is believed at once. Rain, engines and sirens pass for the activities
+# that sound steady, and seldom for those of hands, feet and voices.
+CLEAR_BELOW, STEADY_CLEAR_BELOW = 0.02, 0.005
+STEADY = "cooking", "dishwashing", "vacuum_cleaner", "watching_tv"
 
 
 def is_clearly_someone(scores: dict[str, float]) -> bool:
     """Return whether one answer of the classifier, before any lesson, shows that someone is in."""
-    entering = sum(scores.get(name, 0) for name in ENTRIES) > 0.5
-    return scores.get(ABSENCE, 0) < (CLEAR_ENTRY_BELOW if entering else CLEAR_BELOW)
+    steady = sum(scores.get(name, 0) for name in STEADY) > 0.5
+    return scores.get(ABSENCE, 0) < (STEADY_CLEAR_BELOW if steady else CLEAR_BELOW)
 
 
 class Occupancy:

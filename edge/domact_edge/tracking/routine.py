@@ -15,9 +15,9 @@ USUAL_S = 600  # also how long an activity lasts that the routine lacks
 UNSEEN_CHANGES = 0.5  # counted for every change, since other homes have other habits
 
 # In nepers. They were chosen on simulated days, for short delays at few false changes.
-BASE, MOST = 3.6, 7.0
+BASE, MOST = 3.6, 6.5
 RARITY_WEIGHT, DURATION_WEIGHT = 0.5, 0.7
-FROM_ABSENCE, TO_ABSENCE = -3.0, 1.0  # an empty room has a guard of its own, in `occupancy.py`
+FROM_ABSENCE, TO_ABSENCE = -3.0, 0.5  # an empty room has a guard of its own, in `occupancy.py`
 BETWEEN_VOICES = 2.0  # the classifier takes a TV for talk for minutes on end
 VOICES = "social_activity", "watching_tv"
 
