@@ -2,8 +2,9 @@
 
 import json
 import logging
+import math
 import re
-from datetime import datetime
+from datetime import datetime, time, timedelta
 from typing import Any
 
 import typer
@@ -12,6 +13,8 @@ from domact_edge.control.requests import Reply
 
 DURATION = re.compile(r"(\d+(?:\.\d+)?)\s*(s|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?|)")
 MINUTES_IN = {"s": 1 / 60, "": 1, "m": 1, "h": 60, "d": 1440}
+DAY = timedelta(days=1)
+LAST_YEAR = 9999  # the day after its last has no date
 
 
 def minutes_of(text: str) -> float:
@@ -21,11 +24,51 @@ def minutes_of(text: str) -> float:
 
 
 def moment_of(text: str) -> datetime:
-    """Parse a time, which is local unless it names a zone."""
+    """Parse a time, which is local unless it names a zone.
+
+    It may also be `today`, `yesterday 18:30`, the last `18:30`, or a time ago such as `2h`.
+    """
+    return _parse_time(text)[0]
+
+
+def end_of(text: str, start: datetime | None = None) -> datetime:
+    """Parse the end of a range. A date takes in its whole day, and `19:30` follows the start."""
+    moment, is_a_day = _parse_time(text, start)
+    return (moment.replace(tzinfo=None) + DAY).astimezone() if is_a_day else moment
+
+
+def range_of(since: str | None, until: str | None) -> tuple[float, float]:
+    """Return the Unix times that --since and --until mean. Either may be left open."""
+    start = None if since is None else moment_of(since)
+    since_s = start.timestamp() if start else -math.inf
+    until_s = math.inf if until is None else end_of(until, start).timestamp()
+    if until_s <= since_s:
+        raise typer.BadParameter("--until must be later than --since.")
+    return since_s, until_s
+
+
+def _parse_time(text: str, after: datetime | None = None) -> tuple[datetime, bool]:
+    """Return a time, and whether only its day was given."""
+    text, now = " ".join(text.lower().split()), datetime.now()
     try:
-        return datetime.fromisoformat(text.replace("Z", "+00:00")).astimezone()
+        if text == "now":
+            return now.astimezone(), False
+        if (ago := DURATION.fullmatch(text.removesuffix(" ago"))) and ago[2]:
+            return (now.astimezone() - timedelta(minutes=minutes_of(ago[0]))).astimezone(), False
+        for word, days in (("today", 0), ("yesterday", 1)):
+            text = text.replace(word, str(now.date() - days * DAY))
+        text = re.sub(r"(^|[ t])(\d:)", r"\g<1>0\2", text).replace("z", "+00:00")
+        if re.fullmatch(r"\d\d:\d\d(:\d\d)?", text):
+            earliest = after.replace(tzinfo=None) if after else now - DAY
+            moment = datetime.combine(earliest, time.fromisoformat(text))
+            return (moment if moment > earliest else moment + DAY).astimezone(), False
+        if (moment := datetime.fromisoformat(text)).year < LAST_YEAR:
+            return moment.astimezone(), len(text) <= len("2026-05-01")
     except (ValueError, OverflowError):
-        raise typer.BadParameter("give a time such as 2026-05-01 or 2026-05-01T18:30.") from None
+        pass
+    raise typer.BadParameter(
+        "give a time such as 2026-05-01, 2026-05-01T18:30, 18:30, 'yesterday 18:30' or 2h."
+    )
 
 
 def say(reply: Reply, as_json: bool, more: str = "") -> None:

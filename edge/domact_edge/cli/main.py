@@ -12,6 +12,7 @@ from domact_edge.cli.discover import discover
 from domact_edge.cli.doctor import doctor
 from domact_edge.cli.forget import forget
 from domact_edge.cli.health import health
+from domact_edge.cli.history import history
 from domact_edge.cli.install import install, uninstall
 from domact_edge.cli.model import model
 from domact_edge.cli.mute import mute
@@ -49,6 +50,7 @@ for command in (
     classify,
     teach,
     check,
+    history,
     discover,
     forget,
     watch,

@@ -72,6 +72,11 @@ class Client:
             self._sound_model or daemon.details["sound_model"],
         )
 
+    def read_home(self) -> "Home":
+        """Open the home to read, up to date, for a command that needs no model."""
+        ask_daemon(self.folder, Sync())
+        return self._home(writable=False)
+
     def _open(self, writable: bool) -> "Learner":
         from domact_edge.pipeline.learner import Learner
 
