@@ -75,7 +75,8 @@ class Trial:
         """Return the recalls of the windows in the recording of those spans."""
         lines = self.edge("run", "--input", self.parts / "day.wav")
         windows = [line["payload"] for line in lines if line["topic"].endswith("/window")]
-        return recalls(np.repeat(spans, SPAN_S // 10), column(windows, "activity"))
+        labels = np.repeat(spans, SPAN_S // 10)[: len(windows)]
+        return recalls(labels, column(windows, "activity"))
 
     def on_test(self):
         windows = self.edge("classify", self.parts / "test")
