@@ -15,7 +15,10 @@ def watch(
     room: settings.Room = None,
     config: settings.Config = None,
 ) -> None:
-    """Show the running daemon's level, scores and state. Into a pipe, it shows them once."""
+    """Show what the running daemon hears, its last minutes, and what decided each answer.
+
+    Into a pipe, it shows them once.
+    """
     from domact_edge.views.live import live_view
 
     client = Client(state_dir)
