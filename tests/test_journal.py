@@ -86,8 +86,9 @@ def test_a_day_is_small_and_leads_to_clusters_and_a_report(home, tmp_path):
 def test_the_reports_hours_are_right_at_any_hop(home, tmp_path, hop_s):
     Days(home, hop_s=hop_s).live(2).close()
     _, texts = report_of(tmp_path)
-    assert "2.0" in texts
-    assert len([text for text in texts if "absence, 12" in text]) == 1  # one unbroken bar
+    (episode,) = json_lines("history", "--since", "2026-05-01")
+    assert episode["duration_s"] >= 7200 - hop_s  # nothing is heard before the first window
+    assert f"{episode['duration_s'] / 3600:.1f}" in texts
 
 
 @pytest.mark.parametrize("trouble", ["cannot start", "took over"])
