@@ -80,6 +80,11 @@ def test_a_silence_that_begins_by_day_must_outlast_the_usual_ones():
     assert kinds(HABITS[:3], 20.5, earlier=often_out) == []
     assert kinds(HABITS[:3], 22, earlier=often_out) == ["nobody"]
 
+    def no_supper_yesterday(ago):
+        return [*often_out(ago), ("eating", 22, 22.3)] if ago > 1 else HABITS
+
+    assert kinds(HABITS, 5, earlier=no_supper_yesterday) == []
+
 
 def test_a_night_awake_is_told_all_day():
     night = [("watching_tv", 1, 2.5), *HABITS]

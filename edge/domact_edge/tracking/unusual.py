@@ -120,25 +120,29 @@ def _unusual_gap(
     heard: NDArray[np.bool_], deaf: NDArray[np.bool_], lived_in: NDArray[np.bool_], day_start: int
 ) -> tuple[int, int] | None:
     """Return since when something has been missing and by when it usually comes, if it is late."""
-    now = len(heard)
+    now, doubtful = len(heard), deaf | ~lived_in
     since = int(np.flatnonzero(heard | deaf).max(initial=-1)) + 1
-    first, last = max(since + MARGIN, now - DAY), now - MARGIN
-    if first >= last:
-        return None
-    waits, doubtful = [], deaf | ~lived_in
-    for start in range(first - DAY, -1, -DAY):
-        hours = slice(start, start + last - first)
-        if hours.stop <= since and not doubtful[hours].any():
-            waits.append(int(heard[hours].argmax()) if heard[hours].any() else np.inf)
-    if len(waits) < LEAST_COMPARABLE_DAYS or np.isinf(wait := _usual_most(waits)):
-        return None
-    # People come and go by day, so a gap that began today must also be longer than theirs.
-    if since > (today := now - (now - day_start) % DAY):
-        days = (heard[start : start + DAY] for start in range(today - DAY, -1, -DAY))
-        longest = [np.diff(np.flatnonzero(day)).max(initial=0) for day in days if day.any()]
-        if now - since < _usual_most(longest) + MARGIN:
+
+    def usually_by(first: int, last: int) -> int | None:
+        """Return by when earlier days had it between those hours, if they usually did."""
+        waits = []
+        for start in range(first - DAY, -1, -DAY) if first < last else ():
+            hours = slice(start, start + last - first)
+            if hours.stop <= since and not doubtful[hours].any():
+                waits.append(int(heard[hours].argmax()) if heard[hours].any() else np.inf)
+        if len(waits) < LEAST_COMPARABLE_DAYS or np.isinf(wait := _usual_most(waits)):
             return None
-    return since, first + int(wait) + 1
+        return first + int(wait) + 1
+
+    # People come and go by day, so on its own day a gap must also be longer than the usual ones.
+    next_day = since + (day_start - since) % DAY
+    evening = min(now, next_day - NIGHT // 2)
+    days = (heard[start : start + DAY] for start in range(next_day - 2 * DAY, -1, -DAY))
+    longest = [np.diff(np.flatnonzero(day)).max(initial=0) for day in days if day.any()]
+    is_long = longest and evening - since >= _usual_most(longest) + MARGIN
+    by = usually_by(since + MARGIN, evening - MARGIN) if is_long else None
+    by = by or usually_by(max(since + MARGIN, next_day), min(now - MARGIN, next_day + DAY))
+    return (since, by) if by else None
 
 
 def _night_awake(someone: Seconds, doubtful: NDArray[np.bool_], night: int) -> list[Finding]:
