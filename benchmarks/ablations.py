@@ -1,5 +1,6 @@
-"""What each part adds to teaching and discovery. The commands cannot switch parts off, so this
-calls what they call.
+"""What each part adds to teaching and discovery.
+
+The commands cannot switch parts off, so this calls what they call.
 """
 
 import argparse

@@ -1,6 +1,6 @@
-"""The activities of real days in the SINS living room (KU Leuven).
+"""Fits the tracker's routine on three real days, and rewrites its file. It measures nothing.
 
-Run it on living_labels.csv to fit the tracker's routine on the first three days.
+The days are those of the SINS living room (KU Leuven), which other benchmarks read through here.
 """
 
 import argparse

@@ -44,6 +44,7 @@ from rig import (
 from stepped import Stepped, discovered, stored_bytes
 
 CAMERA = "rtsp://admin:s3cret@127.0.0.1:9/main"
+EARLIER_HISTORY = "history", "--since", "2026-05-01", "--until", "2026-05-06"
 
 
 @pytest.fixture(autouse=True)
@@ -142,6 +143,7 @@ def test_a_backup_during_a_lesson_and_a_discovery_moves_to_a_new_card(
     assert_one_line_error(edge("restore", file), "running", "stop it")
     process.terminate()
     process.wait()
+    episodes = json_lines(*EARLIER_HISTORY)
     shutil.rmtree(home)
     secret.unlink()
 
@@ -160,6 +162,8 @@ def test_a_backup_during_a_lesson_and_a_discovery_moves_to_a_new_card(
     assert taught_in(card) == ["piano", "typing", "sewing"]
     assert {row[0] for row in before["examples"]} <= {row[0] for row in after["examples"]}
     assert len(after["journal"]) >= 40 + windows  # also those that were only in memory
+    assert len(episodes) >= 2 and episodes == json_lines(*EARLIER_HISTORY, "--state-dir", card)
+    assert len(after["episodes"]) > len(episodes)  # also the one that was going on
     values = tomli.loads(text := config.read_text())
     assert text.startswith("# mine") and values["hold_minutes"] == 3
     assert stat.S_IMODE(Path(values["mqtt_password_file"]).stat().st_mode) == 0o600
