@@ -22,6 +22,12 @@ def noise_ratio(band: filter_bank.Morlet, modulation: filter_bank.Morlet) -> flo
     return float(np.sqrt((1 - np.pi / 4) * passed))
 
 
+def floor_of(bands: Floats) -> Floats:
+    """Return each band's level when it is quiet: (..., frames) to (..., 1)."""
+    rank = int(FLOOR_QUANTILE * bands.shape[-1])
+    return np.sort(bands)[..., rank : rank + 1]
+
+
 class Planes:
     """Plane 0 is log S1 less its mean, plane 1 is log S1 above each band's own floor, and each
     further plane is log(S2 / S1) at one modulation rate, zero for steady noise or no such path.
@@ -47,10 +53,9 @@ class Planes:
         empty = DEPTH * s1.mean(axis=(-2, -1), keepdims=True) + np.float32(1e-12)
         log_s1 = np.log(s1 + empty)
         log_s2 = np.log(s2 * self._over_noise + empty)
-        rank = int(FLOOR_QUANTILE * s1.shape[-1])
         planes = np.zeros((*s1.shape[:-2], self.count, *s1.shape[-2:]), np.float32)
         planes[..., 0, :, :] = log_s1 - log_s1.mean(axis=(-2, -1), keepdims=True)
-        planes[..., 1, :, :] = log_s1 - np.sort(log_s1)[..., rank : rank + 1]
+        planes[..., 1, :, :] = log_s1 - floor_of(log_s1)
         row = 0
         for plane, parents in enumerate(self.parents, FIRST_ORDER_PLANES):
             paths = log_s2[..., row : row + parents, :]

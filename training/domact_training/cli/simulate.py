@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from domact_edge.core.names import fold_name
 from domact_training.cli import options
 
 FLAC_CHANNELS = 8
@@ -18,6 +19,15 @@ def simulate(
     plain: Annotated[
         bool,
         typer.Option("--plain", help="Only a good array across a room: nothing dry or distorted."),
+    ] = False,
+    activities: Annotated[
+        str,
+        typer.Option(
+            metavar="A,B,B", help="Only these take turns; name one twice for twice the scenes."
+        ),
+    ] = "",
+    with_tv: Annotated[
+        bool, typer.Option("--with-tv", help="Put the TV behind every hands-on activity.")
     ] = False,
     dcase: Annotated[
         bool, typer.Option("--dcase", help="Lay the files out as DCASE 2018 Task 5 does.")
@@ -59,11 +69,16 @@ def simulate(
         raise typer.BadParameter(
             "--one-house has a room of its own; leave this out.", param_hint="--responses"
         )
+    if one_house and (activities or with_tv):
+        raise typer.BadParameter(
+            "--one-house has its own days; leave out --activities and --with-tv."
+        )
     clips = read_clips(sounds, options.split(folds), options.split(without_sets))
     if one_house:
         written = simulate_one_house(clips, out, scenes, seed, workers)
     else:
         measured = MeasuredResponses.read(responses) if responses else MeasuredResponses()
-        settings = Simulation(scenes, counts, plain, dcase, seed, measured)
+        turns = [fold_name(name) for name in options.split(activities)]
+        settings = Simulation(scenes, counts, plain, dcase, seed, measured, turns, with_tv)
         written = simulate(clips, out, settings, workers)
     print(f"wrote {len(written)} scenes to {out}")

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from domact_edge.core.ndarrays import Floats
-from domact_edge.features.planes import Planes
+from domact_edge.features.planes import Planes, floor_of
 
 COLOURING_TERMS = 6
 SEGMENTS = 5
+REPEATED_FRAMES = (7, 7, 15, 15, 15, 21, 21, 30, 30, 45)
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Augmentation:
     """Train on a random stretch this long; 0 takes the whole window."""
     shuffle_and_mix: float = 0.0
     """The share of examples that are pieced together from two of their label."""
+    repeated: float = 0.0
+    """The share of examples that are 1 to 6 s repeated, as `Analyser.early` hears them."""
 
 
 class Augmenter:
@@ -67,6 +70,19 @@ def shuffle_and_mix(rng: np.random.Generator, first: Floats, second: Floats) -> 
     pieces = [np.array_split(each, SEGMENTS, axis=-1) for each in (first, second)]
     chosen = [pieces[rng.integers(2)][segment] for segment in rng.permutation(SEGMENTS)]
     return np.concatenate(chosen, axis=-1)
+
+
+def repeat_a_piece(rng: np.random.Generator, planes: Floats) -> Floats:
+    """Fill a window's planes with a short piece of them, most often one where much happens."""
+    frames, length = planes.shape[-1], rng.choice(REPEATED_FRAMES)
+    over_floor = np.convolve(np.maximum(planes[1], 0).mean(axis=0), np.ones(length), "valid")
+    starts = rng.integers(len(over_floor), size=4)
+    start = starts[over_floor[starts].argmax()]
+    repeated = planes[..., start + np.arange(frames) % length]
+    # The first two planes are measured from the window's own mean and floor.
+    repeated[0] -= repeated[0].mean()
+    repeated[1] -= floor_of(repeated[1])
+    return repeated
 
 
 def two_views(rng: np.random.Generator, mfcc: Floats, recolouring: float) -> Floats:

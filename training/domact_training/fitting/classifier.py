@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from domact_edge.core.ndarrays import Integers
-from domact_training.data.augmentation import Augmentation, shuffle_and_mix
+from domact_training.data.augmentation import Augmentation, repeat_a_piece, shuffle_and_mix
 from domact_training.data.clips import SOUND_JOINER
 from domact_training.data.feeds import Feed
 from domact_training.fitting.distillation import Distillation, StudentHeads, TeacherTargets
@@ -68,7 +68,7 @@ class ClassifierTask(Task):
         super().__init__()
         self.model, self.feed, self.labels, self.fit = model, feed, labels, fit
         self.epochs, self.batch_size = fit.epochs, fit.batch
-        self._mixed_share = build(Augmentation, fit.augmentation).shuffle_and_mix
+        self._augmentation = build(Augmentation, fit.augmentation)
         activities = [clip.activity for clip in feed.data.clips]
         number = {label: index for index, label in enumerate(labels)}
         numbers = np.array([number.get(activity, -1) for activity in activities])
@@ -109,10 +109,16 @@ class ClassifierTask(Task):
     def batch(self, rng: np.random.Generator, rows: Sequence[int]) -> Batch:
         inputs = self.feed.varied(rng, rows)
         activities = [self.feed.data.clips[row].activity for row in rows]
-        if mixed := np.flatnonzero(rng.random(len(rows)) < self._mixed_share).tolist():
+        if mixed := np.flatnonzero(
+            rng.random(len(rows)) < self._augmentation.shuffle_and_mix
+        ).tolist():
             partners = [rng.choice(self.rows_of[activities[each]]) for each in mixed]
             for each, partner in zip(mixed, self.feed.varied(rng, partners), strict=True):
                 inputs[each] = shuffle_and_mix(rng, inputs[each], partner)
+        share = self._augmentation.repeated
+        repeated = np.flatnonzero(rng.random(len(rows)) < share).tolist() if share else []
+        for each in repeated:
+            inputs[each] = repeat_a_piece(rng, inputs[each])
         targets, smoothing = (
             _shares([[each] for each in activities], self.labels),
             self.fit.label_smoothing,
@@ -127,6 +133,8 @@ class ClassifierTask(Task):
         if not self._teacher:
             return torch.from_numpy(inputs), targets, sounds, tagged, marks
         heard, windows, steps, scores = self._teacher.take(rows)
+        for target in (heard, windows, steps, scores):
+            target[repeated] = 0  # the teacher heard the whole window
         share = self._distillation.score_share
         targets = targets * (1 - share * heard) + share * scores * targets.sum(1, keepdim=True)
         return torch.from_numpy(inputs), targets, sounds, tagged, marks, heard, windows, steps

@@ -65,8 +65,13 @@ class Stage:
         room: Floats,
         measured: MeasuredResponses,
         plain: bool,
+        with_tv: bool = False,
     ) -> None:
-        """`plain` keeps to what domact meets when installed: a good array across a room."""
+        """`plain` keeps to what domact meets when installed: a good array across a room.
+
+        `with_tv` puts the TV behind every activity that voices can go on behind.
+        """
+        self._with_tv = with_tv
         self._rng, self._library, self._measured, self._plain = rng, library, measured, plain
         self._places: Spectrum = scipy.fft.rfft(room, TRACK_SAMPLES)
         self._microphones = room.shape[1]
@@ -75,7 +80,7 @@ class Stage:
         """Return a random scene of the activity."""
         if activity == ABSENCE and self._rng.random() < QUIET_SHARE:
             return Scene(record(self._rng, self._floor(0.75), self._plain, 4), [QUIET], set())
-        if self._varies(AS_RECORDED_SHARE):
+        if self._varies(AS_RECORDED_SHARE) and not self._with_tv:
             return self._as_recorded(activity)
         return self._in_room(activity)
 
@@ -117,7 +122,7 @@ class Stage:
             over_floor_db += rng.uniform(0, 20)
         elif performance.sounds[0] in FAINT:
             over_floor_db = min(rng.uniform(*prior.over_floor_db, size=2))
-        looped = self._varies(LOOPED_SHARE)
+        looped = self._varies(LOOPED_SHARE) and not self._with_tv
         sources = [main] if looped else self._sources(main, prior)
         if ABSENCE in self._library and rng.random() < (0.15 if dry else 0.45):
             level_db = min(rng.uniform(-8, 14) - over_floor_db, rng.uniform(-14, -6))
@@ -144,8 +149,9 @@ class Stage:
         ):
             level_db = rng.uniform(*prior.incidental_db)
             sources.append(_Source("", now_and_then(rng, clip), level_db, main.room_share))
-        voices, loudest_db = (TV, 7) if rng.random() < 0.8 else (TALK, -3)
-        if voices in library and rng.random() < prior.voices_behind:
+        voices, loudest_db = (TV, 7) if rng.random() < 0.8 or self._with_tv else (TALK, -3)
+        share = float(prior.voices_behind > 0) if self._with_tv else prior.voices_behind
+        if voices in library and rng.random() < share:
             sources.append(self._source(voices, rng.uniform(-13, loudest_db)))
         return sources
 

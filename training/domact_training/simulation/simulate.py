@@ -17,6 +17,7 @@ from domact_training.data.dcase import write_dcase
 from domact_training.data.manifest import write_manifest
 from domact_training.parallel import map_in_parallel
 from domact_training.simulation.library import Library
+from domact_training.simulation.priors import TV
 from domact_training.simulation.responses import MeasuredResponses
 from domact_training.simulation.rooms import random_room
 from domact_training.simulation.scenes import Stage
@@ -35,6 +36,9 @@ class Simulation:
     """Lay the files out as DCASE 2018 Task 5 does, with a session for each room."""
     seed: int
     responses: MeasuredResponses = field(default_factory=MeasuredResponses)
+    activities: Sequence[str] = ()
+    """Those that take turns, if not all. One that is named twice has two turns."""
+    with_tv: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,8 +63,12 @@ def simulate(
     if not folds:
         raise DomactError("no sound has a label; put each in a folder named after its activity")
     jobs, scenes = [], settings.scenes
+    needed = [*settings.activities, *[TV] * settings.with_tv]
     for index, fold in enumerate(folds):
         library = Library([clip for clip in clips if clip.fold == fold])
+        if lacking := [name for name in needed if name not in library]:
+            among = f" in fold {fold}" if fold else ""
+            raise DomactError(f"no sound{among} is labelled {lacking[0]}; add recordings of it")
         numbers = range(scenes * index // len(folds), scenes * (index + 1) // len(folds))
         step = SCENES_PER_ROOM * ROOMS_PER_JOB
         jobs += [
@@ -76,7 +84,7 @@ def _write_scenes(out: Path, settings: Simulation, job: _Job) -> list[Clip]:
     written = []
     # An empty home has the most different sounds, so absence gets three turns.
     turns = job.library.activities + [ABSENCE] * 2 * (ABSENCE in job.library)
-    turns = [activity for activity in turns if activity or not settings.dcase]
+    turns = [each for each in settings.activities or turns if each or not settings.dcase]
     for start in range(0, len(job.numbers), SCENES_PER_ROOM):
         numbers = job.numbers[start : start + SCENES_PER_ROOM]
         rng = np.random.default_rng([settings.seed, numbers[0]])
@@ -85,7 +93,7 @@ def _write_scenes(out: Path, settings: Simulation, job: _Job) -> list[Clip]:
             room = measured.room(rng)
         else:
             room = random_room(rng, microphones)
-        stage = Stage(rng, job.library, room, measured, settings.plain)
+        stage = Stage(rng, job.library, room, measured, settings.plain, settings.with_tv)
         for number in numbers:
             activity = turns[number % len(turns)]
             scene = stage.render(activity)
