@@ -6,17 +6,19 @@ A frame is a HEADER (kind, length) and that many bytes. Audio is interleaved 32-
 import json
 import os
 import queue
+import select
 import signal
 import struct
-import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
 from domact_edge.core.errors import DomactError
 
+STDOUT = 1
 HEADER = struct.Struct("<cI")
 OPENED, AUDIO, GAP, BUSY, REFUSED, FAILED = b"O", b"A", b"G", b"B", b"R", b"F"
-BLOCK_S = 1.0  # each block wakes three threads, which costs more than moving its samples
+BLOCK_S = 1.0  # each block wakes two processes, which costs more than moving its samples
 BACKLOG_BLOCKS = 30  # if the daemon falls further behind, sound is dropped
 SILENT_LIMIT_S = 10  # an orphan on a stalled device must not hold it for ever
 
@@ -37,36 +39,64 @@ ERRORS: dict[bytes, type[DomactError]] = {
 
 
 class Backlog:
-    """Takes blocks from a thread that must never wait, and writes them as the daemon reads."""
+    """Takes blocks from a thread that must never wait, and writes them as the daemon reads.
+
+    That thread writes what the pipe has room for itself, since waking another costs more.
+    """
 
     def __init__(self) -> None:
-        self._blocks: queue.Queue[tuple[bytes | DomactError, int]] = queue.Queue(BACKLOG_BLOCKS)
+        self._waiting: queue.Queue[bytes | DomactError] = queue.Queue(BACKLOG_BLOCKS)
+        self._opened = self._heard = False
         self.lost_frames = 0
 
     def add(self, block: bytes, frames: int) -> None:
-        try:
-            self._blocks.put_nowait((block, self.lost_frames))
-            self.lost_frames = 0
-        except queue.Full:
-            self.lost_frames += frames
+        self._heard, lost = True, self.lost_frames
+        head = (_frame(GAP, b"%d" % lost) if lost else b"") + HEADER.pack(AUDIO, len(block))
+        written = 0
+        if self._opened and not self._waiting.unfinished_tasks:
+            with suppress(OSError):  # the other thread waits for room, or finds the daemon gone
+                written = os.writev(STDOUT, (head, block))
+        self.lost_frames = 0
+        if written < len(head) + len(block):
+            try:
+                self._waiting.put_nowait((head + block)[written:])
+            except queue.Full:
+                self.lost_frames = lost + frames
 
     def fail(self, error: DomactError) -> None:
-        self._blocks.put((error, 0))
+        self._waiting.put(error)
 
     def send_all(self, device: str, card_id: str, rate_hz: int, channels: int) -> NoReturn:
         send(OPENED, json.dumps([device, card_id, rate_hz, channels]).encode())
+        os.set_blocking(STDOUT, False)
+        self._opened = True
         while True:
-            block, lost = self._blocks.get(timeout=SILENT_LIMIT_S)
-            if isinstance(block, DomactError):
-                raise block
-            if lost:
-                send(GAP, str(lost).encode())
-            send(AUDIO, block)
+            self._heard = False
+            try:
+                rest = self._waiting.get(timeout=SILENT_LIMIT_S)
+            except queue.Empty:
+                if self._heard:
+                    continue
+                raise
+            if isinstance(rest, DomactError):
+                raise rest
+            _write(rest)
+            self._waiting.task_done()
 
 
 def send(kind: bytes, content: bytes) -> None:
-    sys.stdout.buffer.write(HEADER.pack(kind, len(content)) + content)
-    sys.stdout.buffer.flush()
+    _write(_frame(kind, content))
+
+
+def _frame(kind: bytes, content: bytes) -> bytes:
+    return HEADER.pack(kind, len(content)) + content
+
+
+def _write(content: bytes) -> None:
+    rest = memoryview(content)
+    while rest:
+        select.select([], [STDOUT], [])
+        rest = rest[os.write(STDOUT, rest) :]
 
 
 def run_child(capture: Callable[[], None]) -> NoReturn:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
-from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from domact_edge.core.errors import DomactError
@@ -15,6 +15,7 @@ from domact_edge.mqtt.broker import Broker
 from domact_edge.mqtt.messages import Message
 
 KEEPALIVE_S = 30
+IDLE_S = 11.0  # a ping is late by this much at most, and brokers allow half of KEEPALIVE_S
 ANSWER_LIMIT_S = 10.0
 ECHO_LIMIT_S = 3.0
 IN_FLIGHT = 10  # under MQTT 5, some brokers hang up on more
@@ -22,6 +23,15 @@ IN_FLIGHT = 10  # under MQTT 5, some brokers hang up on more
 
 class _NotUnderstood(DomactError):
     """The broker may speak only an older version of MQTT."""
+
+
+class _IdleClient(Client):
+    """Sleeps between messages. paho's own thread wakes every second, only to look at the clock."""
+
+    def loop_forever(
+        self, timeout: float = IDLE_S, retry_first_connection: bool = False
+    ) -> MQTTErrorCode:
+        return super().loop_forever(timeout, retry_first_connection)
 
 
 def connect(broker: Broker, client_id: str = "", will_topic: str | None = None) -> "Connection":
@@ -46,7 +56,7 @@ class Connection:
         self._confirmable: dict[str, MQTTMessageInfo] = {}
         self._refusals: dict[int, ReasonCode] = {}
         self.on_message: Callable[[MQTTMessage], None] = lambda _message: None
-        client = self._client = Client(
+        client = self._client = _IdleClient(
             CallbackAPIVersion.VERSION2, client_id, protocol=version, reconnect_on_failure=False
         )
         client.max_inflight_messages_set(IN_FLIGHT)
