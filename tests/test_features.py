@@ -7,11 +7,14 @@ import pytest
 import soundfile
 from kymatio.scattering1d.frontend.numpy_frontend import ScatteringNumPy1D
 
+from domact_edge.audio.format import WINDOW_SAMPLES
 from domact_edge.audio.windows import loop
 from domact_edge.features import filter_bank
 from domact_edge.features.cepstra import cepstral_image
 from domact_edge.features.config import FeatureConfig, MfccConfig, ScatteringConfig
-from domact_edge.features.extractor import FeatureExtractor, levelled
+from domact_edge.features.extractor import JOIN, SHORT_PERIODS, FeatureExtractor
+from domact_edge.features.fft import LongRfft
+from domact_edge.features.levels import Levelled
 from domact_edge.features.mfcc import Mfcc, pool
 from domact_edge.features.planes import Planes
 from domact_edge.features.scattering import Scattering, denoise
@@ -153,7 +156,7 @@ def test_one_healthy_microphone_is_scattered_in_any_channel_order():
     samples[1] += 3 * np.sin(np.arange(160_000) * (2 * np.pi * 120 / 16_000))  # humming
     samples[3] *= 1.1
     extract = FeatureExtractor(ONE_MICROPHONE)
-    expected = extract.scattering(levelled(samples)[0][3:])[0]
+    expected = extract.scattering(Levelled(samples).all()[3:])[0]
     for order in permutations(range(4)):
         assert error(extract(samples[list(order)]).s1, expected) < 1e-4
     assert error(FeatureExtractor(FeatureConfig())(samples).s1, expected) > 0.1
@@ -167,3 +170,19 @@ def test_features_stored_before_the_choice_of_microphones_averaged_all_and_can_b
     assert ONE_MICROPHONE.reads_features_of(released) and released.reads_features_of(ONE_MICROPHONE)
     assert not ONE_MICROPHONE.reads_features_of(FeatureConfig(PAPER))
     assert not ONE_MICROPHONE.reads_features_of(FeatureConfig(mfcc=MfccConfig(steps=14)))
+
+
+@pytest.mark.parametrize("length", [32, 14_336, 163_840])
+def test_the_long_transform_is_numpys(length):
+    row = np.random.default_rng(0).standard_normal(length).astype(np.float32)
+    assert np.allclose(LongRfft(length)(row), np.fft.rfft(row, norm="ortho"), atol=1e-5)
+
+
+@pytest.mark.parametrize("period", SHORT_PERIODS)
+def test_scattering_one_period_gives_that_of_the_sound_repeated(period):
+    extract = FeatureExtractor(FeatureConfig())
+    piece = Levelled(demo_sound("working").T).one()[: period + JOIN]
+    whole = extract.scattering(loop(piece, WINDOW_SAMPLES + JOIN)[None, JOIN:])
+    for short, long in zip(extract.scatter_repeated(piece), whole, strict=True):
+        inner = np.s_[:, 3:-3]  # the window's own ends are mirrored
+        assert np.linalg.norm((short - long)[inner]) < 0.03 * np.linalg.norm(long[inner])

@@ -4,8 +4,9 @@ from collections import Counter
 
 import numpy as np
 
-from domact_edge.core.ndarrays import Doubles, Integers
-from domact_edge.features.signature import MICROPHONES, Signature, rotate
+from domact_edge.adaptation.distances import Distances
+from domact_edge.core.ndarrays import Doubles
+from domact_edge.features.signature import MICROPHONES, Signature, rotations
 
 # Chosen on homes simulated from a fold that the models did not train on.
 SHARPNESS = 3.5  # nepers of evidence for each factor of e in distance
@@ -28,37 +29,33 @@ class Places:
 
     def __init__(self, signatures: list[Signature], owners: list[int]) -> None:
         """Fit it. `owners` has the index of the activity that each signature was taught as."""
-        located = [index for index, each in enumerate(signatures) if each.any()]
-        self._signatures = np.array([signatures[index] for index in located])
-        owned_by = np.array(owners, int)[located]
-        self._rows = {int(each): np.flatnonzero(owned_by == each) for each in np.unique(owned_by)}
-        self._even = [self._even_distance(rows) for rows in self._rows.values()]
-        self.known = bool(self._rows)
-
-    def _even_distance(self, rows: Integers) -> float:
-        own = self._signatures[rows]
-        neighbours = np.sort(distances(own, own), axis=1)[:, 1:2]
-        spread = np.nanmedian([*neighbours.ravel(), USUAL_SPREAD])
-        return float(EVEN_DISTANCE * (max(spread, USUAL_SPREAD / 4) / USUAL_SPREAD) ** SPREAD_POWER)
+        by_owner: dict[int, list[Signature]] = {}
+        for signature, owner in zip(signatures, owners, strict=True):
+            if signature.any():
+                by_owner.setdefault(owner, []).append(signature)
+        self._owners, groups = list(by_owner), list(by_owner.values())
+        self._distances = Distances([each for some in groups for each in some])
+        self._starts = np.cumsum([0, *map(len, groups)])[:-1]
+        self._even = np.array([_even_distance(some) for some in groups])
+        self.known = bool(groups)
 
     def evidence(self, signature: Signature, activities: int) -> Doubles:
         """Return the log of how much likelier a signature is than if it could be anywhere.
 
         The result is (rotations of the channels, activities).
         """
-        rotations = np.array([rotate(signature, steps) for steps in range(MICROPHONES)])
-        apart = distances(rotations, self._signatures)
-        nearest = np.array([np.fmin.reduce(apart[:, rows], axis=1) for rows in self._rows.values()])
-        taught = SHARPNESS * np.log(self._even / nearest.T.clip(1e-6))
-        taught = np.nan_to_num(taught).clip(-MOST_AGAINST, MOST_FOR)
+        nearest = np.fmin.reduceat(self._distances(rotations(signature)), self._starts, axis=1)
+        taught = SHARPNESS * np.log(self._even / np.maximum(nearest, 1e-6))
+        taught = np.minimum(np.maximum(taught, -MOST_AGAINST), MOST_FOR)
+        taught[np.isnan(taught)] = 0
         untaught = np.maximum(taught.max(axis=1, keepdims=True) - LEAD_OVER_UNTAUGHT, 0)
         nepers = untaught.repeat(activities, axis=1)
-        nepers[:, list(self._rows)] = taught
+        nepers[:, self._owners] = taught
         return np.asarray(nepers, float)
 
     def vote(self, scores: Doubles, evidence: Doubles) -> int | None:
         """Return the one rotation that puts a clearly heard, taught activity in its place."""
-        if (activity := int(scores.argmax())) not in self._rows or scores[activity] < SURE_SCORE:
+        if (activity := int(scores.argmax())) not in self._owners or scores[activity] < SURE_SCORE:
             return None
         (fitting,) = np.nonzero(evidence[:, activity] > SURE_NEPERS)
         return int(fitting[0]) if len(fitting) == 1 else None
@@ -111,9 +108,7 @@ class ChannelOrder:
         return self._settled
 
 
-def distances(ours: Signature, theirs: Signature) -> Doubles:
-    """Return |a - b|^2 / (|a|^2 + |b|^2) over the pairs that both have; NaN if there are none."""
-    our_power, their_power = (np.sum(np.abs(each) ** 2, axis=-1) for each in (ours, theirs))
-    power = our_power @ (their_power > 0).T + (our_power > 0) @ their_power.T
-    products = (ours.reshape(len(ours), -1) @ theirs.reshape(len(theirs), -1).conj().T).real
-    return np.asarray(1 - 2 * products / np.where(power > 0, power, np.nan), float)
+def _even_distance(signatures: list[Signature]) -> float:
+    neighbours = np.sort(Distances(signatures)(np.array(signatures)), axis=1)[:, 1:2]
+    spread = np.nanmedian([*neighbours.ravel(), USUAL_SPREAD])
+    return float(EVEN_DISTANCE * (max(spread, USUAL_SPREAD / 4) / USUAL_SPREAD) ** SPREAD_POWER)

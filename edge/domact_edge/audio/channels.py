@@ -19,10 +19,23 @@ def no_signal(profile: ArrayProfile | None) -> str:
     return f"{NO_SIGNAL}. {profile.firmware_advice}" if profile and profile.firmware else NO_SIGNAL
 
 
-def working_channels(samples: Floats) -> list[int]:
-    """Return the channels that are neither constant, nor far quieter or louder than most."""
+def offsets_and_powers(samples: Floats) -> tuple[Floats, Floats]:
+    """Estimate each channel's mean and variance, from an even spread of its samples."""
     thinned = samples[:, :: max(1, samples.shape[1] // CHECKED_SAMPLES) | 1]
-    power = (thinned - thinned[:, :1]).var(axis=1)
+    thinned = thinned - thinned[:, :1]  # so that rounding does not hide a sound under its offset
+    means = np.einsum("ij->i", thinned) / thinned.shape[1]
+    powers = np.einsum("ij,ij->i", thinned, thinned) / thinned.shape[1] - means**2
+    return samples[:, 0] + means, powers
+
+
+def working_channels(samples: Floats, powers: Floats | None = None) -> list[int]:
+    """Return the channels that are neither constant, nor far quieter or louder than most.
+
+    Give their `powers` if those are known already.
+    """
+    power = offsets_and_powers(samples)[1] if powers is None else powers
+    if power.min() > max(DEAD_POWER, power.max() * 10 ** (-OUTLIER_DB / 10)):  # nearly always
+        return list(range(len(samples)))
     alive = np.flatnonzero(power > DEAD_POWER)
     if len(alive) > 1:
         decibels = 10 * np.log10(power[alive])

@@ -1,10 +1,11 @@
 """Computes mel-frequency cepstral coefficients, as librosa defines them."""
 
+from functools import cache
+
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from domact_edge.audio.format import SAMPLE_RATE_HZ
-from domact_edge.core.ndarrays import Doubles, Floats
+from domact_edge.core.ndarrays import Doubles, Floats, Integers
 from domact_edge.features import fft
 from domact_edge.features.config import MfccConfig
 
@@ -56,14 +57,20 @@ class Mfcc:
 
     def log_mel(self, samples: Floats) -> Floats:
         """Turn one channel of samples into (frames, mel bands), in decibels."""
-        config = self._config
-        frames = sliding_window_view(samples, config.frame_samples)[:: config.hop_samples]
-        parts = fft.rfft(frames * self._hann).view(np.float32)
+        frames = _frames(samples, self._config.frame_samples, self._config.hop_samples)
+        parts = fft.rfft(np.einsum("ij,j->ij", frames, self._hann)).view(np.float32)
         np.square(parts, out=parts)
-        mel = np.hstack([parts[:, bins] @ block for bins, block in self._blocks])
+        mel = np.concatenate([parts[:, bins] @ block for bins, block in self._blocks], axis=1)
         decibels: Floats = np.float32(10 / np.log(10)) * np.log(np.maximum(mel, 1e-10))
         np.maximum(decibels, decibels.max() - RANGE_DB, out=decibels)
         return decibels
+
+
+def _frames(samples: Floats, length: int, hop: int) -> Floats:
+    """Return a view of the overlapping frames."""
+    samples, count = np.ascontiguousarray(samples), (len(samples) - length) // hop + 1
+    strides = hop * samples.itemsize, samples.itemsize
+    return np.ndarray((count, length), samples.dtype, samples.data, strides=strides)
 
 
 def pool(mfcc: Floats, steps: int) -> Floats:
@@ -71,10 +78,18 @@ def pool(mfcc: Floats, steps: int) -> Floats:
 
     (coefficients, frames) to (3, coefficients, steps).
     """
-    starts = np.arange(steps) * mfcc.shape[1] // steps
-    sizes = np.diff(starts, append=mfcc.shape[1])
-    share = (1 / sizes).astype(np.float32)
-    mean = np.add.reduceat(mfcc, starts, axis=1) * share
-    squares = np.add.reduceat((mfcc - np.repeat(mean, sizes, axis=1)) ** 2, starts, axis=1)
-    changes = np.add.reduceat(np.abs(np.diff(mfcc, prepend=mfcc[:, 1:2])), starts, axis=1)
-    return np.stack([mean, np.sqrt(squares * share), changes * share])
+    step_of_frame, averaging = _spans(mfcc.shape[1], steps)
+    mean = mfcc @ averaging
+    changes = np.empty_like(mfcc)
+    changes[:, 1:] = np.abs(mfcc[:, 1:] - mfcc[:, :-1])
+    changes[:, 0] = changes[:, 1]
+    deviation = np.sqrt((mfcc - mean[:, step_of_frame]) ** 2 @ averaging)
+    return np.array([mean, deviation, changes @ averaging])
+
+
+@cache
+def _spans(frames: int, steps: int) -> tuple[Integers, Floats]:
+    """Return the span of each frame, and the (frames, steps) matrix that averages each span."""
+    sizes = np.diff(np.arange(steps + 1) * frames // steps)
+    step_of_frame = np.repeat(np.arange(steps), sizes)
+    return step_of_frame, (np.eye(steps)[step_of_frame] / sizes).astype(np.float32)

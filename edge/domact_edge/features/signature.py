@@ -1,6 +1,5 @@
 """Describes where a sound comes from, as the phase between microphones. It needs no geometry."""
 
-from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -46,12 +45,13 @@ def spatial_signature(samples: Floats, working: list[int]) -> Signature:
     chosen -= (chosen @ EVENLY)[..., None]
     chosen *= HANN
     spectra = fft.rfft(chosen)[..., 1:]
-    magnitude = np.abs(spectra) + np.float32(1e-12)
+    magnitude = np.abs(spectra)
+    magnitude += np.float32(1e-12)
     power = np.einsum("mfb,mfb->fb", magnitude, magnitude)
     floor = np.sort(power[:FLOOR_FRAMES], axis=0)[FLOOR_FRAMES // 5]
     root_weight = np.maximum(1 - OVER_FLOOR * floor / power[FLOOR_FRAMES:], 0)
     phases = spectra[:, FLOOR_FRAMES:] * (root_weight / magnitude[:, FLOOR_FRAMES:])
-    weight = (root_weight**2).sum(axis=0).reshape(BANDS, -1).sum(axis=1)
+    weight = np.einsum("fb,fb->b", root_weight, root_weight).reshape(BANDS, -1).sum(axis=1)
     by_band = phases.reshape(len(slots), -1, BANDS, phases.shape[-1] // BANDS).transpose(2, 0, 1, 3)
     by_band = by_band.reshape(BANDS, len(slots), -1)
     cross = by_band @ by_band.conj().transpose(0, 2, 1)
@@ -63,25 +63,34 @@ def spatial_signature(samples: Floats, working: list[int]) -> Signature:
 
 def _frames_to_use(frames: Floats) -> NDArray[np.intp]:
     """Return an even spread of frames for the floor, then loud, rising ones, free of echoes."""
-    treble = np.diff(frames, axis=1)
+    treble = frames[:, 1:] - frames[:, :-1]
     energy = np.einsum("ij,ij->i", treble, treble) + 1e-20
-    rise = energy / np.maximum(np.roll(energy, 1), np.roll(energy, 2))
+    before = np.concatenate([energy[-2:], energy[:-1]])
+    rise = energy / np.maximum(before[1:], before[:-1])
     spread = np.arange(FLOOR_FRAMES) * len(frames) // FLOOR_FRAMES
-    return np.concatenate([spread, np.argsort(rise * np.sqrt(energy))[-TELLING_FRAMES:]])
+    return np.concatenate([spread, (rise * np.sqrt(energy)).argsort()[-TELLING_FRAMES:]])
 
 
 def rotate(signature: Signature, steps: int) -> Signature:
     """Return what the signature would be if channel k were channel k + steps."""
-    rows, swapped = _rotation(steps)
-    return np.where(swapped, signature[rows].conj(), signature[rows])
+    rotated: Signature = rotations(signature)[steps % MICROPHONES]
+    return rotated
 
 
-@cache
-def _rotation(steps: int) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+def rotations(signature: Signature) -> Signature:
+    """Return the signature rotated by 0, 1, 2 and 3 steps, one after another."""
+    moved: Signature = signature[_ROWS]
+    return np.where(_SWAPPED, moved.conj(), moved)
+
+
+def _rotation(steps: int) -> tuple[list[int], list[list[bool]]]:
     """Return the row that each pair comes from, and whether its microphones change places."""
     before = [tuple((slot - steps) % MICROPHONES for slot in pair) for pair in PAIRS]
     rows = [PAIRS.index((min(pair), max(pair))) for pair in before]
-    return np.array(rows), np.array([[a > b] for a, b in before])
+    return rows, [[a > b] for a, b in before]
+
+
+_ROWS, _SWAPPED = map(np.array, zip(*map(_rotation, range(MICROPHONES)), strict=True))
 
 
 class Compass:

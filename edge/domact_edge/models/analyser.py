@@ -7,11 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from domact_edge.audio.channels import working_channels
-from domact_edge.audio.format import WINDOW_SAMPLES
-from domact_edge.audio.windows import loop
 from domact_edge.core.activities import ABSENCE
 from domact_edge.core.ndarrays import Floats
-from domact_edge.features.extractor import FeatureExtractor, Features, levelled, median_microphone
+from domact_edge.features.extractor import FeatureExtractor, Features
+from domact_edge.features.levels import Levelled
 from domact_edge.features.ripple import spectral_ripple
 from domact_edge.features.signature import Signature, spatial_signature
 from domact_edge.features.stored import WindowFeatures
@@ -70,20 +69,17 @@ class Analyser:
 
     def __call__(self, samples: Floats) -> Analysis | None:
         """Analyse (microphones, WINDOW_SAMPLES). Return None if no microphone gives a signal."""
-        if not (channels := working_channels(samples)):
+        channels, working = _working(samples)
+        if not channels:
             return None
-        sound = self.extract(
-            working := samples if len(channels) == len(samples) else samples[channels]
-        )
+        sound = self.extract.of_levelled(working)
         features = WindowFeatures(sound, spatial_signature(samples, channels))
         outputs, sounds = self._classify(sound, features.signature)
         outputs, cluster = self._cluster(sound, outputs)
         if self.sound_model:
             classes = np.zeros(CLASSES, np.float32)
             if outputs.scores[self._is_absence].sum() < SURELY_EMPTY:
-                classes = self.sound_model(
-                    working[median_microphone(working - working.mean(axis=1, keepdims=True))]
-                )
+                classes = self.sound_model(samples[channels[working.median]])
             features = replace(features, sound_classes=classes)
             outputs = replace(outputs, sound_classes=classes)
         return Analysis(channels, features, outputs, cluster, sounds)
@@ -93,11 +89,10 @@ class Analyser:
 
         Return None if no microphone gives a signal.
         """
-        if not (channels := working_channels(samples)):
+        channels, working = _working(samples)
+        if not channels:
             return None
-        signal, level_dbfs = levelled(samples[channels])
-        looped = loop(signal[median_microphone(signal)], WINDOW_SAMPLES)
-        sound = Features(*self.extract.scattering(looped[None]), NOTHING, level_dbfs)
+        sound = Features(*self.extract.scatter_repeated(working.one()), NOTHING, working.level_dbfs)
         outputs, sounds = self._classify(sound, spatial_signature(samples, channels))
         if self.sound_model:
             outputs = replace(outputs, sound_classes=np.zeros(CLASSES, np.float32))
@@ -129,3 +124,10 @@ class Analyser:
     def _invoke(self, task: Task, features: Features) -> list[Floats]:
         with self._lock:
             return self._models[task](self._inputs[task](features))
+
+
+def _working(samples: Floats) -> tuple[list[int], Levelled]:
+    """Return the microphones that work, and their sound if there are any."""
+    every = Levelled(samples)
+    channels = working_channels(samples, every.powers)
+    return channels, Levelled(samples[channels]) if 0 < len(channels) < len(samples) else every

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from domact_edge.core.ndarrays import Floats
 from domact_edge.features.config import FeatureConfig, MfccConfig, ScatteringConfig
-from domact_edge.features.extractor import FeatureExtractor, levelled
+from domact_edge.features.extractor import FeatureExtractor
 from domact_edge.features.mfcc import Mfcc
 
 Extract = Callable[[Floats], tuple[NDArray[Any], ...]]
@@ -25,8 +25,7 @@ class ScatteringKind:
     config: ScatteringConfig
 
     def extractor(self) -> Extract:
-        extract = FeatureExtractor(FeatureConfig(scattering=self.config))
-        return lambda samples: extract.scatter(levelled(samples)[0])
+        return FeatureExtractor(FeatureConfig(scattering=self.config)).scatter
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class MfccKind:
 
     def extractor(self) -> Extract:
         extract = FeatureExtractor(FeatureConfig(mfcc=self.config))
-        return lambda samples: (extract.pooled_mfcc(levelled(samples)[0]),)
+        return lambda samples: (extract.pooled_mfcc(samples),)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from domact_edge.audio.format import SAMPLE_RATE_HZ, WINDOW_SAMPLES
 from domact_edge.core.errors import DomactError
 from domact_edge.core.ndarrays import Floats
-from domact_edge.features.extractor import levelled, median_microphone
+from domact_edge.features.levels import Levelled
 from domact_training.data.feature_kinds import Extract
 from domact_training.fitting.precision import cpu_has_bfloat16
 
@@ -40,8 +40,7 @@ class TeacherKind:
 
         @torch.no_grad()
         def extract(samples: Floats) -> tuple[NDArray[Any], ...]:
-            signal = levelled(samples)[0]
-            channel = signal[median_microphone(signal)]
+            channel = Levelled(samples).one()
             mels = log_mel(
                 channel * (PEAK / np.abs(channel).max()),
                 sampling_rate=SAMPLE_RATE_HZ,
