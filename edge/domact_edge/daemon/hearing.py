@@ -33,15 +33,9 @@ class Hearing:
     """Holds all that one stream believes. It publishes and stores nothing."""
 
     def __init__(
-        self,
-        listener: Listener,
-        clock: Clock,
-        hop_s: float,
-        hold_s: float,
-        sounds: SoundListener | None = None,
+        self, listener: Listener, sounds: SoundListener, clock: Clock, hop_s: float, hold_s: float
     ) -> None:
-        self.listener, self.tracker = listener, Tracker(clock, hop_s, hold_s)
-        self.sounds = sounds or SoundListener(clock)
+        self.listener, self.sounds, self.tracker = listener, sounds, Tracker(clock, hop_s, hold_s)
         self._gate, self._spectrogram, self._onsets = GateDetector(hop_s), Spectrogram(), Onsets()
         self._channel: int | None = None
         """The working microphone that sounds and onsets are heard through."""

@@ -71,9 +71,9 @@ class Room:
         self.sounds = learner.sound_listener(clock, settings.sounds)
         self.taught_sounds = learner.taught_sounds()
         self.sessions = Sessions(learner, self.history, self.sounds.recent, clock)
-        self.hearing = Hearing(listener, clock, settings.hop_s, settings.hold_s)
+        self.hearing = Hearing(listener, self.sounds, clock, settings.hop_s, settings.hold_s)
         self.tracker = self.hearing.tracker
-        self.tracker.resume_hold(learner.home.state.occupied_epoch_s)
+        self.tracker.occupancy.resume(learner.home.state.occupied_epoch_s)
         self.pending_ends = PendingEnds(learner.home.state)
         self.health = Health()
         self.last_block: Block | None = None
@@ -102,7 +102,8 @@ class Room:
     def hear(self, heard: Heard) -> None:
         window = self.hearing.window(heard)
         answer, self.health.window_ms = window.answer, window.took_ms
-        self.publisher.publish("window", self.listener.window_message(answer, self._now()))
+        message = self.listener.window_message(answer, self._now())
+        self.publisher.publish("window", message | {"sounds": self.sounds.pop_heard()})
         if answer is None:
             self.lose_hearing("fault", no_signal(heard.profile))
             return
@@ -139,7 +140,7 @@ class Room:
         health.microphone, health.reason, health.channels = condition, reason, channels
 
     def write_history(self) -> None:
-        self.history.write(self.tracker.occupied_epoch_s or 0)
+        self.history.write(self.tracker.occupancy.epoch_s or 0)
 
     def forget(self, erasure: Erasure) -> None:
         """Drop from memory what has been erased from the home."""
@@ -147,8 +148,8 @@ class Room:
         since_epoch_s = self._clock.epoch_s(max(tracker.since_s, 0))
         if erasure.covers(tracker.activity, since_epoch_s):
             self._end_activity()
-        if erasure.covers(epoch_s=tracker.occupied_epoch_s):
-            tracker.occupied_epoch_s = None
+        if erasure.covers(epoch_s=tracker.occupancy.epoch_s):
+            tracker.occupancy.epoch_s = None
         if recording and erasure.covers(recording.activity):
             self.sessions.recording = None
         if erasure.span or erasure.everything:

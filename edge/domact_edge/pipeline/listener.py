@@ -48,6 +48,17 @@ class Reading(Look):
     """The last step that changed the answer."""
 
 
+def adapt(
+    adaptation: Adaptation, outputs: ModelOutputs, arrangement: Arrangement
+) -> tuple[Doubles, Doubles | None, Doubles]:
+    """Return the scores after the lessons, the place's evidence, and the scores after both."""
+    scores, places = adaptation.correct(outputs), adaptation.places
+    if not (places.known and outputs.signature.any()):
+        return scores, None, scores
+    evidence = places.evidence(outputs.signature, len(scores))
+    return scores, evidence, arrangement.weigh(scores, evidence)
+
+
 class Listener:
     """Holds what one stream believes, beside the models and the adaptation that it uses."""
 
@@ -74,7 +85,7 @@ class Listener:
             self._compass = Compass(positions) if positions and len(positions) > 1 else None
         adaptation, signature, vote = self.adaptation, analysis.features.signature, None
         outputs = adaptation.second_opinion(analysis.outputs)
-        corrected, evidence, scores = self._adapt(outputs, self.arrangement)
+        corrected, evidence, scores = adapt(adaptation, outputs, self.arrangement)
         # A profile has positions only if its order is fixed.
         if evidence is not None and self._compass is None:
             self.channel_order.votes[vote := adaptation.places.vote(corrected, evidence)] += 1
@@ -103,19 +114,9 @@ class Listener:
         if (early := self.analyser.early(samples)) is None:
             return None
         outputs = self.adaptation.second_opinion(early.outputs)
-        scores = self._adapt(outputs, copy(self.arrangement))[-1].tolist()
+        scores = adapt(self.adaptation, outputs, copy(self.arrangement))[-1].tolist()
         named = dict(zip(self.adaptation.activities, scores, strict=True))
         return Look(named, None, early.sounds, someone=self._is_clearly_someone(outputs))
-
-    def _adapt(
-        self, outputs: ModelOutputs, arrangement: Arrangement
-    ) -> tuple[Doubles, Doubles | None, Doubles]:
-        """Return the scores after the lessons, the place's evidence, and the scores after both."""
-        scores, places = self.adaptation.correct(outputs), self.adaptation.places
-        if not (places.known and outputs.signature.any()):
-            return scores, None, scores
-        evidence = places.evidence(outputs.signature, len(scores))
-        return scores, evidence, arrangement.weigh(scores, evidence)
 
     def _is_clearly_someone(self, outputs: ModelOutputs) -> bool:
         # Lessons sharpen the choice among activities, also for a bark that is none of them.

@@ -60,17 +60,6 @@ class Tracker:
         self._since: str | None = None
         self.cluster: int | None = None
 
-    def resume_hold(self, epoch_s: float) -> None:
-        self.occupancy.resume(epoch_s)
-
-    @property
-    def occupied_epoch_s(self) -> float | None:
-        return self.occupancy.epoch_s
-
-    @occupied_epoch_s.setter
-    def occupied_epoch_s(self, epoch_s: float | None) -> None:
-        self.occupancy.epoch_s = epoch_s
-
     @property
     def is_empty(self) -> bool:
         """Whether the activity is one that needs nobody."""
