@@ -1,6 +1,7 @@
 """Restores a room from a backup: its home, its settings and its device at the broker."""
 
 import logging
+import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
@@ -51,8 +52,8 @@ def find_target(
 
 def restore(reader: Reader, target: HomeSettings, with_settings: bool) -> Outcome:
     """Check a backup whole, and only then stop the room's service and replace its home."""
-    if target.room:
-        target.root.require_permission("domact-edge restore")
+    if target.room and target.room.is_enabled:
+        target.root.require_permission(f"domact-edge restore {shlex.quote(reader.name)}")
     if with_settings:
         _require_free_name(reader, target)
     with restoring.unpacked(reader, target.home) as home:
