@@ -30,7 +30,9 @@ def main():
         print(USAGE, end="\n\n")
         indent, width = max(map(len, found)) + 2, shutil.get_terminal_size((100, 0)).columns
         for name, summary in found.items():
-            print(textwrap.fill(f"{name:<{indent}}{summary}", width, subsequent_indent=" " * indent))
+            print(
+                textwrap.fill(f"{name:<{indent}}{summary}", width, subsequent_indent=" " * indent)
+            )
     elif (key := Path(name).stem.lower().replace("-", "_")) in found:
         file = Path(__file__).with_name(f"{key}.py")
         os.execv(sys.executable, [sys.executable, file, *arguments])

@@ -12,7 +12,7 @@ import numpy as np
 import soundfile
 import torch
 
-from domact_edge.features.extractor import levelled
+from domact_edge.features.levels import Levelled
 from domact_training.checkpoints import load_checkpoint
 from domact_training.data.datasets import read_clips
 from domact_training.data.feeds import CepstralFeed
@@ -40,7 +40,9 @@ class FeedWithLevel(CepstralFeed):
     def __init__(self, clips, config, workers):
         super().__init__(clips, config, workers)
         windows = (soundfile.read(clip.file, dtype="float32")[0].T for clip in self.data.clips)
-        self.shifts = np.float32([levelled(each)[1] * config.mel_bands**0.5 for each in windows])
+        self.shifts = np.float32(
+            [Levelled(each).level_dbfs * config.mel_bands**0.5 for each in windows]
+        )
 
     def __call__(self, rows):
         images = super().__call__(rows)

@@ -36,9 +36,12 @@ def time_commands(days, home, scratch):
         "report": (*since, "--out", scratch / "report.html"),
         "backup": (scratch / "backup.tar",),
     }.items():
-        spent = cost("domact-edge", *name.split(), *more, "--state-dir", home)
-        within &= spent.wall_s < MOST_S and spent.peak_mb < MOST_MB
-        print(f"{name:<26}{spent}", flush=True)
+        costs = []
+        while sum(each.wall_s for each in costs) < 2 * HOP_S:  # so that some meet a write
+            costs.append(cost("domact-edge", *name.split(), *more, "--state-dir", home))
+        within &= all(each.wall_s < MOST_S and each.peak_mb < MOST_MB for each in costs)
+        slowest = max(costs, key=lambda each: each.wall_s)
+        print(f"{name:<26}{slowest}, the slowest of {len(costs)}", flush=True)
     return within
 
 

@@ -246,6 +246,26 @@ def test_a_damaged_home_is_replaced_and_kept(taught, other_home):
     assert taught_in(other_home) == ["piano"] and b"rotten" * 999 in kept.read_bytes()
 
 
+def test_a_home_that_had_rotted_is_restored_as_far_as_it_can_be_read(taught, home, tmp_path):
+    shutil.copytree(taught / "home", rotten := tmp_path / "rotten")
+    with closing(sqlite3.connect(rotten / "home.sqlite")) as db:
+        (page,) = db.execute("SELECT rootpage FROM sqlite_master WHERE name = 'journal'").fetchone()
+    with (rotten / "home.sqlite").open("r+b") as file:
+        file.seek(4096 * (page - 1))
+        file.write(b"rot" * 100)
+    succeed("domact-edge", "backup", backup := tmp_path / "rotten.tar", "--state-dir", rotten)
+    assert "damaged when it was backed up" in succeed("domact-edge", "restore", backup).stderr
+    assert tables(home)["examples"] == tables(taught / "home")["examples"]
+
+
+def test_the_homes_copy_stands_in_for_a_bundle_that_the_config_names(taught, home, tmp_path):
+    source, config = Path(shutil.copy(taught / "backup.tar", tmp_path)), b'model = "/gone/bundle"'
+    content = rewritten(source, lambda files: files.update({"settings/config.toml": config}))
+    assert "model" not in tomli.loads(restore_here(content, home).config.read_text())
+    with closing(Home(home)) as restored:
+        assert (home / restored.state.bundles.chosen / "manifest.json").exists()
+
+
 def test_a_released_home_is_restored_and_migrated(tmp_path, home):
     shutil.copytree(Path(__file__).parent / "homes/1", old := tmp_path / "old")
     succeed("domact-edge", "backup", file := tmp_path / "old.tar", "--state-dir", old)

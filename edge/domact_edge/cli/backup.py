@@ -2,7 +2,8 @@ import os
 import shutil
 import stat
 import sys
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -95,7 +96,8 @@ def restore(
     with nullcontext(sys.stdin.buffer) if file == PIPE else file.open("rb") as opened:
         reader = Reader(opened, "stdin" if file == PIPE else str(file))
         target = find_target(reader, Root(root_folder), state_dir, config, room)
-        done = restore_room(reader, target, with_settings)
+        with _explained(f"restore the home in {target.home}"):
+            done = restore_room(reader, target, with_settings)
     taken = datetime.fromtimestamp(reader.label.epoch_s)
     lines = [
         f"restored the backup of {taken:%Y-%m-%d %H:%M} in {target.home}, with "
@@ -117,6 +119,15 @@ def restore(
     console.say(Reply("\n".join(lines), details), as_json)
 
 
+@contextmanager
+def _explained(purpose: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cure = "check the path, its disk and its permissions"
+        raise DomactError(f"cannot {purpose}: {error.strerror}; {cure}") from error
+
+
 def _to_file(taken: "Backup", file: Path, force: bool) -> int:
     from domact_edge.storage.backup import is_backup_of, private_file
 
@@ -133,15 +144,11 @@ def _to_file(taken: "Backup", file: Path, force: bool) -> int:
                 + ("" if in_the_home else ", or --force to replace it")
             )
     taken.require_room(path.parent, f"write {file}")
-    try:
-        with private_file(path) as opened:
-            taken.write(opened)
-            if not os.geteuid() and (user := os.environ.get("SUDO_UID", "")).isdigit():
-                with suppress(OSError):  # a FAT disk has no owners
-                    os.fchown(opened.fileno(), int(user), -1)
-    except OSError as error:
-        cure = "check its disk and its folder's permissions"
-        raise DomactError(f"cannot write {file}: {error.strerror}; {cure}") from error
+    with _explained(f"write {file}"), private_file(path) as opened:
+        taken.write(opened)
+        if not os.geteuid() and (user := os.environ.get("SUDO_UID", "")).isdigit():
+            with suppress(OSError):  # a FAT disk has no owners
+                os.fchown(opened.fileno(), int(user), -1)
     if path.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH):
         console.note(f"{file} is on a disk that cannot keep it private, and may hold passwords")
     if taken.folder.resolve() in path.parents:
@@ -156,8 +163,8 @@ def _to_stdout(taken: "Backup") -> int:
     if stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode):
         with suppress(OSError):
             os.fchmod(sys.stdout.fileno(), 0o600)
-    taken.require_room(taken.folder, "pass the backup through the home's disk")
-    with TemporaryFile(dir=taken.folder) as file:
+    taken.require_room(taken.folder, purpose := "pass the backup through the home's disk")
+    with _explained(purpose), TemporaryFile(dir=taken.folder) as file:
         taken.write(file)
         size = file.tell()
         file.seek(0)
