@@ -10,6 +10,7 @@ from domact_edge.adaptation.places import Arrangement
 from domact_edge.core.ndarrays import Doubles
 from domact_edge.models.outputs import ModelOutputs
 from domact_edge.pipeline.learner import Learner
+from domact_edge.pipeline.listener import adapt
 
 FOLDS = 4
 FEWEST_FOR_A_WHOLE_LESSON = 3  # windows; a shorter lesson cannot stand in for the others
@@ -33,13 +34,8 @@ def scores_of(adaptation: Adaptation, windows: Sequence[ModelOutputs]) -> Double
 
     The windows have been through the second opinion already.
     """
-    arrangement, rows = Arrangement(), []
-    for each in windows:
-        scores = adaptation.correct(each)
-        if adaptation.places.known and each.signature.any():
-            evidence = adaptation.places.evidence(each.signature, len(scores))
-            scores = arrangement.weigh(scores, evidence)
-        rows.append(scores)
+    arrangement = Arrangement()
+    rows = [adapt(adaptation, each, arrangement)[-1] for each in windows]
     return np.array(rows).reshape(len(windows), len(adaptation.activities))
 
 

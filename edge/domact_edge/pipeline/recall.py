@@ -17,7 +17,7 @@ from domact_edge.storage.home import Home
 # These were chosen on simulated homes that the benchmark does not score.
 SHARPENING = 1.5  # scores to this power are about the chances of each answer on new sound
 STRETCH_SHARPENING = 4.0  # a whole stretch is far surer of its activity than a window
-STRETCH_WEIGHT = 0.5  # of a window that was tested on the rest of its own lesson
+SAME_LESSON_WEIGHT = 0.25  # of a window that was tested on the rest of its own lesson
 MOST_HEARD_WEIGHT = 60.0  # the last days have no labels, so they count as at most so many windows
 CONTRADICTION = 0.25  # lessons that score this much lower show a mistake that the days cannot
 
@@ -70,7 +70,7 @@ def pooled(left_out: LeftOut, heard: Answers, own: int) -> Doubles | None:
     if heard.shares[own] - taught.shares[own] > CONTRADICTION:
         return None
     weights = (
-        taught.windows * (1 if left_out.whole else STRETCH_WEIGHT),
+        taught.windows * (1 if left_out.whole else SAME_LESSON_WEIGHT),
         min(heard.windows, MOST_HEARD_WEIGHT),
     )
     return np.asarray(np.average([taught.shares, heard.shares], axis=0, weights=weights))

@@ -78,10 +78,10 @@ def _notes(check: Check) -> list[str]:
             f"The home was taught from {counted(check.taught_windows, 'window')} of these "
             "recordings, and those were not scored as recordings."
         )
-    if any(each.method == "stretches" for each in check.scores):
+    if any(each.method == "stretches" and not each.with_last_days for each in check.scores):
         notes.append(
-            "An activity with one lesson is tested on parts of that lesson, so it may do worse "
-            "on another day. A second lesson, on another day, gives a surer figure."
+            "One lesson is too little to tell how an activity does on other days, or which is "
+            "the weakest. Check again once domact has heard each activity by itself."
         )
     return notes
 
