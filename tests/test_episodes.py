@@ -41,7 +41,7 @@ def zone(monkeypatch):
 def test_each_second_has_the_last_word_on_it(heard, corrections, erased, asked):
     home, seconds, last_s = Home(), {}, 0
     for name, (gap_s, end_s) in heard:
-        first_s, last_s = last_s + gap_s % 3, last_s + gap_s % 3 + end_s - gap_s
+        first_s, last_s = last_s + gap_s % 2 * 3, last_s + gap_s % 2 * 3 + end_s - gap_s
         home.episodes.save(ACTIVITY, Episode(name, first_s, last_s), last_s)
         seconds |= dict.fromkeys(range(first_s, last_s), name)
     for name, span, undone in corrections:

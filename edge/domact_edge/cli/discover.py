@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from domact_edge.cli import console, settings
+from domact_edge.cli.names import New, meant_name
 from domact_edge.control import requests
 from domact_edge.control.client import Client
 
@@ -29,6 +30,7 @@ def discover(
         typer.Option(metavar="ID NAME", help="Name a cluster, which teaches it; '' unnames it."),
     ] = None,
     occupied: settings.Occupied = None,
+    new: New = False,
     listing: Annotated[bool, typer.Option("--list", help="Show the clusters.")] = False,
     array: settings.Array = None,
     state_dir: settings.StateDir = None,
@@ -46,7 +48,8 @@ def discover(
     if not paths:
         client.require_home()
     if name:
-        console.say(client.ask(requests.NameCluster(*name, occupied)), as_json)
+        meant = meant_name(client, "activity", name[1], new)
+        console.say(client.ask(requests.NameCluster(name[0], meant, occupied)), as_json)
     elif listing:
         console.list_rows(client.ask(requests.ListClusters()).details["clusters"], as_json, COLUMNS)
     else:

@@ -8,14 +8,15 @@ from typing import Any
 
 from domact_edge.adaptation.clusters import MOST_EXEMPLARS
 from domact_edge.control import requests
+from domact_edge.control.naming import Naming
 from domact_edge.control.requests import Reply, Request
-from domact_edge.control.teaching import Teaching
+from domact_edge.control.teaching import Teaching, counts_as
 from domact_edge.core.errors import DomactError
 from domact_edge.core.names import counted
 from domact_edge.models.bundle import Bundle
 from domact_edge.pipeline.learner import Learner
 from domact_edge.sounds.lessons import SoundLesson
-from domact_edge.storage import erasing, state
+from domact_edge.storage import erasing, renaming, state
 from domact_edge.storage.erasure import Erasure
 
 NO_SUCH_LESSON = "there is no such lesson; see `domact-edge teach --list`"
@@ -26,6 +27,7 @@ class Handlers:
     def __init__(self, learner: Learner, epoch_s: Callable[[], float] = time.time) -> None:
         self._learner, self._home, self._epoch_s = learner, learner.home, epoch_s
         self.teaching = Teaching(learner, epoch_s)
+        self._naming = Naming(learner, epoch_s)
 
     def handle(self, request: Request) -> Reply:
         home = self._home
@@ -44,6 +46,15 @@ class Handlers:
             case requests.LearnSound(sound, content, summary, occupied):
                 lesson_of_it = SoundLesson(content, summary)
                 return self.teaching.learn_sound(sound, "folder", lesson_of_it, occupied)
+            case requests.TeachRecent() | requests.TeachSpan():
+                home.bundles.adopt(self._learner.bundle)
+                return self.teaching.learn_span(request)
+            case requests.ListNames():
+                return self._naming.list_names()
+            case requests.Rename():
+                return self._naming.rename(request)
+            case requests.Mark():
+                return self._naming.mark(request)
             case requests.ListClusters():
                 return self._list_clusters("")
             case requests.AdoptClusters():
@@ -51,7 +62,7 @@ class Handlers:
             case requests.NameCluster(cluster, name, occupied):
                 return self._name(cluster, name, occupied)
             case requests.Undo():
-                return self._forget_lessons(home.lessons.last_step())
+                return self._undo()
             case requests.ForgetLesson(lesson):
                 return self._forget_lessons(home.lessons.with_earlier_names(lesson))
             case requests.Forget(erasure):
@@ -137,15 +148,29 @@ class Handlers:
         if cluster not in clusters:
             cure = f"it has {', '.join(map(str, clusters))}" if clusters else "discover them first"
             raise DomactError(f"{cluster} is not one of this home's own clusters; {cure}")
-        name = text.strip() and home.lessons.checked_name(text, self._learner.labels_or_standard)
+        labels = self._learner.labels_or_standard
+        name = text.strip() and home.lessons.checked_name(text, labels)
         with home.db.transaction():
             lesson = home.lessons.add(name, "cluster", self._epoch_s(), occupied, cluster)
             erasing.delete_expired(home)
         message = f"cluster {cluster} is now {name or 'unnamed'}"
+        if name:
+            message += f"; {counts_as(home.lessons.activities(labels)[name])}"
         if name and (exemplars := clusters[cluster].exemplars) < MOST_EXEMPLARS:
             message += f"; it has {counted(exemplars, 'example')} and learns as it hears more"
         details = {"cluster": cluster, "activity": name or None, "lesson": lesson if name else None}
         return Reply(message, details)
+
+    def _undo(self) -> Reply:
+        home, ids = self._home, self._home.lessons.last_step()
+        kind = home.lessons.kind_of(ids[0]) if ids else None
+        if kind not in ("mark", "rename"):
+            return self._forget_lessons(ids)
+        reverse = renaming.take_back(home, ids[0])
+        erasing.erase_lessons(home, ids)
+        if reverse is None:
+            return Reply("took back the last change of what counts as occupied")
+        return Reply(f"gave {reverse.new} its name back", {"renamed": reverse._asdict()})
 
     def _forget_lessons(self, ids: list[int]) -> Reply:
         """Erase lessons. The message names no activity, since the broker retains it."""

@@ -8,7 +8,8 @@ from domact_edge.adaptation.profiles import MOST_ASKED, Found
 from domact_edge.core.errors import DomactError
 from domact_edge.storage.erasure import Erasure
 
-SHORTEST_MINUTES, LONGEST_MINUTES = 0.25, 60  # of a lesson, a recording, and the recent past
+SHORTEST_MINUTES, LONGEST_MINUTES = 0.25, 60  # of a lesson, a recording, and what memory holds
+LONGEST_SPAN_MINUTES = 24 * 60
 LONGEST_SOUND_MINUTES = 5  # the daemon holds no more of the fine spectrum
 
 RowId = Annotated[int, Meta(ge=0, le=2**53)]
@@ -47,6 +48,10 @@ class ShowModel(Request, tag="model"):
 
 
 class ListLessons(Request, tag="lessons"):
+    reads_only = True
+
+
+class ListNames(Request, tag="names"):
     reads_only = True
 
 
@@ -135,8 +140,40 @@ class StartLesson(Timed, tag="teach"):
     occupied: bool | None = None
 
 
-class TeachRecent(Timed, tag="teach_recent"):
+class TeachRecent(Request, tag="teach_recent"):
+    """Says what the last minutes were."""
+
+    activity: str
+    minutes: float
     occupied: bool | None = None
+
+    def __post_init__(self) -> None:
+        check_minutes(self.minutes, LONGEST_SPAN_MINUTES)
+
+
+class TeachSpan(Request, tag="teach_span"):
+    """Says what a range of Unix time was."""
+
+    activity: str
+    since_s: float
+    until_s: float
+    occupied: bool | None = None
+
+
+class Rename(Request, tag="rename"):
+    """Gives a taught activity or sound another name. With `merge`, that is an existing one's."""
+
+    erases = True
+    old: str
+    new: str
+    merge: bool = False
+
+
+class Mark(Request, tag="mark"):
+    """Says whether an activity or a taught sound means that someone is in."""
+
+    name: str
+    occupied: bool
 
 
 class TimedSound(Request):
@@ -182,7 +219,7 @@ AnyRequest = (
     Sync | Snapshot | ShowModel | ListLessons | ListClusters | UseBundle | RevertBundle | Learn
     | AdoptClusters | NameCluster | Undo | ForgetLesson | Forget | Mute | StartLesson | TeachRecent
     | StartRecording | StopLesson | StopRecording | Discover | LearnSound | StartSoundLesson
-    | TeachRecentSound
+    | TeachRecentSound | TeachSpan | Rename | Mark | ListNames
 )  # fmt: skip
 
 

@@ -1,15 +1,19 @@
 """Stores whole lessons, and says what was learned."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from domact_edge.control.requests import Reply
+from domact_edge.audio.format import WINDOW_S
+from domact_edge.control.requests import Reply, TeachRecent, TeachSpan
 from domact_edge.core.errors import DomactError
 from domact_edge.core.names import counted
+from domact_edge.pipeline.from_journal import add_to_lesson
 from domact_edge.pipeline.learner import Learner
 from domact_edge.pipeline.sound_listener import NEVER_REPLACED
 from domact_edge.sounds.choices import BUILT_IN
 from domact_edge.sounds.lessons import SoundLesson
 from domact_edge.storage.lessons import Kind
+
+MOST_WINDOWS_A_SPAN = 360
 
 
 class Teaching:
@@ -33,6 +37,38 @@ class Teaching:
         self._learner.fill_cache()
         return learned(self._learner, lesson, activity, len(examples))
 
+    def learn_span(
+        self,
+        request: TeachRecent | TeachSpan,
+        remembered: Sequence[tuple[float, bytes]] = (),
+    ) -> Reply:
+        """Store a lesson from a span of the past, and correct its history.
+
+        `remembered` are its latest windows, which a daemon holds: their ends and their features.
+        """
+        home, learner, now_s = self._home, self._learner, self._epoch_s()
+        activity = home.lessons.checked_name(request.activity, learner.labels)
+        since_s, until_s = span_of(request, now_s)
+        stored_until_s = min(until_s, remembered[0][0] - WINDOW_S) if remembered else until_s
+        entries = home.journal.windows(since_s, stored_until_s, MOST_WINDOWS_A_SPAN)
+        if not (entries or remembered):
+            raise DomactError(
+                "domact heard nothing then, or no longer holds it; see `domact-edge history`"
+            )
+        kind: Kind = "span" if isinstance(request, TeachSpan) else "recent"
+        with home.db.transaction():
+            lesson = home.lessons.add(activity, kind, now_s, request.occupied)
+            add_to_lesson(home.anchors, lesson, entries)
+            for _, features in remembered:
+                home.examples.add_to_lesson(features, lesson)
+            corrected_s = home.episodes.correct(since_s, until_s, activity, lesson)
+        usable = learner.count_usable(lesson)
+        reply = learned(learner, lesson, activity, usable)
+        message = f"{reply.message}; corrected {corrected_s / 60:.1f} min of history"
+        if lost := len(entries) + len(remembered) - usable:
+            message += f"; {counted(lost, 'window')} from an earlier bundle could not be used"
+        return Reply(message, reply.details | {"corrected_s": round(corrected_s, 1)})
+
     def learn_sound(
         self, text: str, kind: Kind, sound: SoundLesson, occupied: bool | None
     ) -> Reply:
@@ -54,6 +90,13 @@ class Teaching:
             role = "is heard beside" if name in NEVER_REPLACED else "takes the place of"
             message += f", and {role} the built-in sound"
         return Reply(message, {"lesson": lesson, "sound": name, "occupied": occupied})
+
+
+def span_of(request: TeachRecent | TeachSpan, now_s: float) -> tuple[float, float]:
+    """Return the range of Unix time that a request is about."""
+    if isinstance(request, TeachSpan):
+        return request.since_s, request.until_s
+    return now_s - 60 * request.minutes, now_s
 
 
 def counts_as(occupied: bool) -> str:

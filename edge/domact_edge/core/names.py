@@ -1,5 +1,7 @@
 """Compares and checks the names that users give to activities and sounds."""
 
+import difflib
+import re
 import unicodedata
 from collections.abc import Collection
 from typing import NamedTuple
@@ -8,6 +10,7 @@ from domact_edge.core.activities import ACTIVITIES
 from domact_edge.core.errors import DomactError
 
 LONGEST = 64
+SIMILAR_FROM, MOST_LETTERS_OFF, SHORTEST_STEM = 0.8, 2, 4
 RESERVED = {"none", "unknown", "unavailable"}  # Home Assistant reads these as no state
 
 
@@ -55,6 +58,28 @@ def activity_name(text: str, known: Collection[str], what: str = "an activity") 
     if snake_case(name) in RESERVED:
         raise DomactError(f"{name} means 'no state' to Home Assistant; choose another name")
     return find_name(name, known) or name
+
+
+def similar_name(text: str, known: Collection[str]) -> str | None:
+    """Return the known name that a new one was probably meant to be.
+
+    That is one which it misspells (`cookign`), or of which it is a word (`TV`) or a word's
+    beginning (`vacuum`). Names that differ in a number, or by further words, are meant to differ.
+    """
+    key = name_key(text)
+    if not key or find_name(text, known):
+        return None
+    others = {
+        name_key(n): n for n in known if re.findall(r"\d+", name_key(n)) == re.findall(r"\d+", key)
+    }
+    for close in difflib.get_close_matches(key, others, cutoff=SIMILAR_FROM):
+        if abs(len(close) - len(key)) <= MOST_LETTERS_OFF:
+            return others[close]
+    for name in others.values():
+        words = snake_case(name).split("_")
+        if key in words or any(len(key) >= SHORTEST_STEM and w.startswith(key) for w in words):
+            return name
+    return None
 
 
 def folder_name(activity: str) -> str:

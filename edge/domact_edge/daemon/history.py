@@ -2,17 +2,19 @@
 
 import logging
 import math
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from domact_edge.adaptation.clusters import MOST_EXEMPLARS
 from domact_edge.adaptation.places import ChannelOrder
 from domact_edge.audio.format import WINDOW_S
 from domact_edge.control.requests import LONGEST_MINUTES
 from domact_edge.core.clock import Clock
+from domact_edge.core.episodes import ACTIVITY, Kind
 from domact_edge.daemon.episode_log import EpisodeLog
+from domact_edge.daemon.example_choice import ExampleChoice
 from domact_edge.features.stored import StoredFeatures
 from domact_edge.pipeline.listener import Listener, Reading
 from domact_edge.storage.erasure import Erasure
@@ -22,9 +24,6 @@ from domact_edge.storage.layout import StorageError
 
 WRITE_EVERY_S = 300  # an SD card lasts longer with few, large writes
 WAITING_ROWS = 400  # while the disk refuses them
-# These windows of each activity, each day, keep their features too. They become the exemplars
-# that a cluster teaches with, and is carried to a new bundle by.
-EXAMPLE_TURNS = {2, 6, 20, 60, 200, 600}
 # Between exemplars. A named cluster needs its own soon; the others' would only wear the card.
 NAMED_EVERY_S, UNNAMED_EVERY_S = 60, 600
 
@@ -39,6 +38,8 @@ class Recent:
     features: StoredFeatures
     channel_order: ChannelOrder
     vote: int | None
+    confidence: float
+    decided_by: str
 
     def packed(self) -> bytes:
         return self.features.pack(self.channel_order.rotation)
@@ -54,8 +55,7 @@ class History:
         self.recent: deque[Recent] = deque(maxlen=math.ceil(LONGEST_MINUTES * 60 / self.step_s))
         self._waiting: deque[tuple[Entry, Recent | None]] = deque(maxlen=WAITING_ROWS)
         self.episodes = EpisodeLog(clock)
-        self._turns: Counter[int] = Counter()
-        self._windows, self._day = -1, -1
+        self._choice, self._bundle, self._windows = ExampleChoice(), "", -1
         self._exemplar_s, self._written_s = -math.inf, clock.now_s()
         self.disk_problem: str | None = None
 
@@ -76,13 +76,27 @@ class History:
     def add(self, reading: Reading, listener: Listener) -> Recent:
         heard = reading.activity, reading.direction_deg, listener.analyser.bundle.id
         entry = Entry(self.age_s(), self.epoch_s(), self.step_s, *heard, reading.outputs)
-        recent = Recent(entry, reading.features.compact(), listener.channel_order, reading.vote)
+        recent = Recent(
+            entry,
+            reading.features.compact(),
+            listener.channel_order,
+            reading.vote,
+            reading.scores[reading.activity],
+            reading.decided_by,
+        )
         self.recent.append(recent)
-        if (day := int(entry.age_s // DAY_S)) != self._day:
-            self._day, self._turns = day, Counter()
-        self._turns[kind := int(reading.outputs.scores.argmax())] += 1
-        self._waiting.append((entry, recent if self._turns[kind] in EXAMPLE_TURNS else None))
+        if entry.bundle != self._bundle:
+            self._bundle = entry.bundle
+            self._choice.forget()
+        is_example = self._choice.keeps(reading.outputs, entry.age_s)
+        self._waiting.append((entry, recent if is_example else None))
         return recent
+
+    def within(self, since_s: float, until_s: float) -> list[Recent]:
+        """Return the windows in memory that lie mostly within a range of Unix time."""
+        # They are found by their age, since the calendar may have been put right after them.
+        to_middle_s = self.epoch_s() - self.age_s() - WINDOW_S / 2
+        return [each for each in self.recent if since_s <= each.entry.age_s + to_middle_s < until_s]
 
     def offer_exemplar(self, recent: Recent, reading: Reading) -> bool:
         """Store a typical window for its cluster now and then. Return whether it is a lesson's."""
@@ -132,6 +146,13 @@ class History:
         self.recent = deque((each for each in self.recent if stays(each.entry)), self.recent.maxlen)
         self._waiting = deque((each for each in self._waiting if stays(each[0])), WAITING_ROWS)
         self.episodes.forget(erasure)
+        self._choice.forget()
+
+    def rename(self, kind: Kind, old: str, new: str) -> None:
+        self.episodes.rename(kind, old, new)
+        for index, each in enumerate(list(self.recent)):
+            if kind == ACTIVITY and each.entry.activity == old:
+                self.recent[index] = replace(each, entry=replace(each.entry, activity=new))
 
     def drop_features(self) -> None:
         """Let go of the features in memory, which a new bundle cannot read."""

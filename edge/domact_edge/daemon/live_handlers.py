@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from domact_edge.audio.channels import working_channels
-from domact_edge.audio.format import WINDOW_S
 from domact_edge.control import requests
 from domact_edge.control.handlers import Handlers, next_mute
 from domact_edge.control.requests import Reply, Request
+from domact_edge.control.teaching import span_of
 from domact_edge.core.episodes import SOUND
 from domact_edge.core.errors import DomactError
 from domact_edge.core.names import name_key
@@ -20,6 +20,9 @@ from domact_edge.sounds.lessons import learn_sound
 from domact_edge.storage.bundles import copy_name
 from domact_edge.storage.erasure import Erasure
 from domact_edge.storage.layout import StorageError
+from domact_edge.storage.renaming import Renaming
+
+SHOWN_S = 600  # `watch` shows so much of the past
 
 
 class LiveHandlers:
@@ -59,8 +62,8 @@ class LiveHandlers:
                 return sessions.start_sound_lesson(asked)
             case requests.TeachRecentSound():
                 return self._teach_recent_sound(asked)
-            case requests.TeachRecent():
-                return self._teach_recent(asked)
+            case requests.TeachRecent() | requests.TeachSpan():
+                return self._teach_span(asked)
             case requests.StartRecording():
                 return sessions.start_recording(asked)
             case requests.StopRecording():
@@ -72,8 +75,7 @@ class LiveHandlers:
                 return self._handlers.handle(asked)
         if isinstance(asked, requests.UseBundle | requests.RevertBundle):
             sessions.finish_lesson()  # its next window might have other features
-        room.write_history()
-        self._history_may_change = True
+        self._before_changing_history()
         erasure = asked.erasure if isinstance(asked, requests.Forget) else None
         return self.fitting(lambda: self._handlers.handle(asked), asked.erases, erasure)
 
@@ -105,11 +107,15 @@ class LiveHandlers:
                 if lesson and not self._home.lessons.exists(lesson.lesson):
                     room.sessions.lesson = None
                 room.take_sounds(analyser.bundle.manifest.sounds, taught_sounds)
+                if reply and (renamed := reply.details.get("renamed")):
+                    room.rename(Renaming(**renamed))
+                    self._form = TeachingForm(minutes=self._form.minutes)
                 if self._history_may_change:
                     self._history_may_change = False
                     room.today.refresh()
                 if erasure:
                     room.forget(erasure)
+                    self._form.doubted = None
                 form = self._form
                 if erasure and (
                     erasure.covers(form.activity) or erasure.covers(form.sound, kind=SOUND)
@@ -143,6 +149,7 @@ class LiveHandlers:
         """Return what `watch` and `doctor` show."""
         level, publisher = self._room.last_block, self._room.publisher
         levels = level.by_channel_dbfs() if level else []
+        history = self._room.history
         return {
             "level_dbfs": max(levels, default=None),
             "channels_dbfs": levels,
@@ -151,6 +158,12 @@ class LiveHandlers:
             "has_broker": publisher.outlet is not None,
             "prefix": publisher.identity.prefix,
             "broker_problem": publisher.problem,
+            "recent": [
+                {"epoch_s": each.entry.epoch_s, "activity": each.entry.activity}
+                | {"confidence": round(each.confidence, 3), "decided_by": each.decided_by}
+                for each in list(history.recent)  # the live view asks from another thread
+                if each.entry.age_s > history.age_s() - SHOWN_S
+            ],
             **publisher.latest,
         }
 
@@ -163,7 +176,7 @@ class LiveHandlers:
                 each.occupied for each in self._room.taught_sounds if each.name == form.sound
             )
         return {
-            **vars(form),
+            **{key: value for key, value in vars(form).items() if key != "doubted"},
             "occupied": usual if form.occupied is None else form.occupied,
             "known": form.activity in activities,
             "learning": lesson and lesson.activity,
@@ -193,24 +206,27 @@ class LiveHandlers:
         self.mute, self._mute_is_saved = mute, True
         return reply
 
-    def _teach_recent(self, request: requests.TeachRecent) -> SlowJob:
+    def _teach_span(self, request: requests.TeachRecent | requests.TeachSpan) -> SlowJob:
+        """Teach from the windows in memory, and from the journal for the time before them."""
         history = self._room.history
-        first_s = history.age_s() - 60 * request.minutes + WINDOW_S / 2
-        if not (windows := [each for each in history.recent if each.entry.age_s >= first_s]):
-            raise DomactError(
-                f"domact heard nothing in the last {request.minutes:g} min; teach it live"
-            )
+        windows = history.within(*span_of(request, history.epoch_s()))
         for each in windows:
             if name_key(each.entry.activity) != name_key(request.activity):
                 each.channel_order.votes[each.vote] -= 1  # it was taken for something else
         for each in windows:
             each.channel_order.settle()
-        self._room.settle_channel_order()
+        if windows:
+            self._room.settle_channel_order()
+        self._before_changing_history()
         return self.fitting(
-            lambda: self._handlers.teaching.learn(
-                request.activity, "recent", [each.packed() for each in windows], request.occupied
+            lambda: self._handlers.teaching.learn_span(
+                request, [(each.entry.epoch_s, each.packed()) for each in windows]
             )
         )
+
+    def _before_changing_history(self) -> None:
+        self._room.write_history()
+        self._history_may_change = True
 
     def _teach_recent_sound(self, request: requests.TeachRecentSound) -> SlowJob:
         excerpt, teaching = (

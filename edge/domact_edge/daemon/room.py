@@ -24,6 +24,7 @@ from domact_edge.pipeline.listener import Listener, Reading
 from domact_edge.sounds.choices import Choices
 from domact_edge.sounds.lessons import TaughtSound
 from domact_edge.storage.erasure import Erasure
+from domact_edge.storage.renaming import Renaming
 from domact_edge.tracking.tracker import Answer, Event
 
 MOVED = "sounds no longer come from where they were taught; going by sound alone until they do"
@@ -157,6 +158,19 @@ class Room:
             self.sessions.sounds_to_learn.clear()
         for holder in (self.history, self.pending_ends, self.publisher):
             holder.forget(erasure)
+
+    def rename(self, renaming: Renaming) -> None:
+        """Change in memory a name that has been changed in the home."""
+        kind, old, new = renaming
+        names = self.names()
+        if old in (names.taught_sounds if kind == SOUND else names.activities):
+            return  # a merge was undone, and what has been heard since keeps its name
+        if kind == ACTIVITY and self.tracker.activity == old:
+            self._end_activity()
+        self.history.rename(kind, old, new)
+        for session in filter(None, (self.sessions.lesson, self.sessions.recording)):
+            if session.activity == old:
+                session.activity = new
 
     def publish_changes(self, teaching: dict[str, Any]) -> None:
         listener, health, publisher = self.listener, self.health, self.publisher

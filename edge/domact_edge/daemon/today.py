@@ -17,6 +17,8 @@ from domact_edge.core.episodes import (
 )
 from domact_edge.daemon.episode_log import EpisodeLog
 from domact_edge.storage.episodes import Episodes
+from domact_edge.storage.journal import DAY_S
+from domact_edge.tracking.unusual import DAYS, unusual
 
 EVERY_S = 300  # the period of Home Assistant's statistics
 SOONEST_S = 60  # after the last message, for something that has not been heard for a while
@@ -28,6 +30,7 @@ class Today:
         self._day, self._bounds = date.min, (0.0, 0.0)
         self._earlier: dict[Kind, dict[str, float]] = {}
         """When each name was last heard before this day."""
+        self._past_weeks: list[Episode] | None = None
         self._shown: dict[Kind, dict[str, float]] = {ACTIVITY: {}, SOUND: {}}
         self._sent_s = self._due_s = -math.inf
 
@@ -43,7 +46,7 @@ class Today:
 
     def refresh(self) -> None:
         """Have the next message come now, from history that may have been changed."""
-        self._earlier, self._due_s = {}, -math.inf
+        self._earlier, self._past_weeks, self._due_s = {}, None, -math.inf
 
     def messages(
         self, activities: Mapping[str, bool], sounds: Collection[str]
@@ -55,7 +58,7 @@ class Today:
         if (day := local_day(now_s)) != self._day:
             if (day - self._day).days == 1:
                 payloads.append(self._payload(self._bounds[1], activities, sounds))
-            self._day, self._bounds = day, day_bounds(day)
+            self._day, self._bounds, self._past_weeks = day, day_bounds(day), None
             self._earlier = {kind: dict(self._shown[kind]) for kind in self._shown if payloads}
         return [*payloads, self._payload(now_s, activities, sounds)]
 
@@ -67,7 +70,18 @@ class Today:
             "since": iso_time(self._bounds[0]),
             "activities": self._totals(ACTIVITY, activities, until_s),
             "sounds": self._totals(SOUND, sounds, until_s),
+            "unusual": self._unusual(activities, until_s),
         }
+
+    def _unusual(self, activities: Mapping[str, bool], until_s: float) -> list[Any] | None:
+        midnight_s = self._bounds[0]
+        if self._past_weeks is None:
+            self._past_weeks = [
+                *self._between(ACTIVITY, midnight_s - (DAYS + 1) * DAY_S, midnight_s)
+            ]
+        episodes = [*self._past_weeks, *self._between(ACTIVITY, midnight_s, until_s)]
+        findings = unusual(episodes, until_s, activities)
+        return findings and [{"kind": each.kind, "text": each.text} for each in findings]
 
     def _totals(self, kind: Kind, names: Collection[str], until_s: float) -> dict[str, Any]:
         if kind not in self._earlier:

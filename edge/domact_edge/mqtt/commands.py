@@ -1,5 +1,6 @@
 """Turns the commands under `set/` into requests. None can record, or erase more than a lesson."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
@@ -7,7 +8,7 @@ import msgspec
 
 from domact_edge.control import requests
 from domact_edge.core.errors import DomactError
-from domact_edge.core.names import Names, activity_name
+from domact_edge.core.names import Names, activity_name, similar_name
 from domact_edge.core.validation import explain
 
 LONGEST_PAYLOAD_BYTES = 1_024
@@ -30,12 +31,14 @@ class TeachPayload(Payload):
     sound: str | None = None
     minutes: float | None = None
     occupied: bool | None = None
+    new: bool = False
 
 
 class NamePayload(Payload):
     name: str | None = None
     cluster: int | None = None
     occupied: bool | None = None
+    new: bool = False
 
 
 class DiscoverPayload(Payload):
@@ -55,6 +58,17 @@ class TeachingForm:
     minutes: float = 2
     occupied: bool | None = None
     """None leaves a known name as it is. A new activity is then occupied, and a new sound not."""
+    doubted: str | None = None
+    """A new name that was refused as close to a known one. Sending it again confirms it."""
+
+    def confirm_if_close(self, name: str, known: Collection[str], is_confirmed: bool) -> None:
+        """Refuse a new name that is close to a known one, the first time that it is sent."""
+        doubted, self.doubted = self.doubted, None
+        if not is_confirmed and name != doubted and (similar := similar_name(name, known)):
+            self.doubted = name
+            raise DomactError(
+                f"did you mean {similar}? Choose that, or ask again to make a new one of this name"
+            )
 
 
 def to_request(
@@ -80,6 +94,7 @@ def to_request(
         cluster = heard if named.cluster is None else named.cluster
         if named.name is None or cluster is None:
             raise DomactError('send {"cluster": ID, "name": NAME}, or a name while one is heard')
+        form.confirm_if_close(named.name, names.activities, named.new)
         return requests.NameCluster(cluster, named.name, named.occupied)
     if command == "discover":
         count = int(text) if text.isdecimal() else None
@@ -115,8 +130,10 @@ def _teach(sent: TeachPayload, form: TeachingForm, names: Names) -> requests.Req
         return None
     is_live = sent.action == "start"
     if sound is not None:
+        form.confirm_if_close(sound, names.sounds, sent.new)
         of_sound = requests.StartSoundLesson if is_live else requests.TeachRecentSound
         return of_sound(sound, minutes, occupied)
     if activity is None:
         raise DomactError("choose or type an activity or a sound first")
+    form.confirm_if_close(activity, names.activities, sent.new)
     return (requests.StartLesson if is_live else requests.TeachRecent)(activity, minutes, occupied)

@@ -68,7 +68,7 @@ def discovery(device: Identity, names: Names, announced: Iterable[str]) -> Messa
         (_senses(activities), unless("state", "value_json.activity is none")),
         (_occupancy(), unless("state", "value_json.occupied is none")),
         (_sounds(names.sounds), unless("sounds", "none in value_json.values()")),
-        (_today(names) | _status() | _controls(activities), [online]),
+        (_today(names) | _unusual() | _status() | _controls(activities), [online]),
     ):
         for key, entity in entities.items():
             topics = {
@@ -155,6 +155,20 @@ def _today(names: Names) -> dict[str, Entity]:
             device_class="timestamp",
         )
     return entities
+
+
+def _unusual() -> dict[str, Entity]:
+    """Return the entities that are unknown until the home has two weeks of history."""
+    words = "value_json.unusual | map(attribute='text') | join(' ')"
+    return {
+        "unusual": _binary("Unusual day", "today", "value_json.unusual", device_class="problem"),
+        "unusual_text": _reads(
+            "sensor",
+            "What is unusual",
+            "today",
+            f"none if value_json.unusual is none else ({words})[:255] or 'Nothing'",
+        ),
+    }
 
 
 def _senses(activities: list[str]) -> dict[str, Entity]:

@@ -3,8 +3,11 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+
+import numpy as np
 
 from domact_edge.adaptation.clusters import MOST_EXEMPLARS, Cluster, NearestCluster, match
 from domact_edge.adaptation.fitted import Adaptation
@@ -18,7 +21,8 @@ from domact_edge.models.analyser import Analyser
 from domact_edge.models.bundle import Bundle, named_bundle
 from domact_edge.models.outputs import ModelOutputs
 from domact_edge.models.runtimes.interface import AUTO
-from domact_edge.models.sound_model import SoundModel
+from domact_edge.models.sound_model import CLASSES, SoundModel
+from domact_edge.pipeline.from_journal import outputs_under
 from domact_edge.pipeline.listener import Listener
 from domact_edge.pipeline.sound_listener import SoundListener
 from domact_edge.sounds.choices import Choices
@@ -152,6 +156,10 @@ class Learner:
         outputs = self._outputs(id_ for _, ids in chosen for id_ in ids)
         return [(each, [outputs[id_] for id_ in ids if id_ in outputs]) for each, ids in chosen]
 
+    def count_usable(self, lesson: int) -> int:
+        """Return how many of a lesson's windows this bundle can learn from, and cache them."""
+        return len(self._outputs(self.home.examples.of_lesson(lesson)))
+
     def fill_cache(self) -> None:
         """Store this bundle's outputs for the lessons and clusters, which a reader cannot do."""
         self.lesson_outputs()
@@ -197,15 +205,40 @@ class Learner:
 
     def _outputs(self, ids: Iterable[int]) -> dict[int, ModelOutputs]:
         """Return this bundle's outputs for some examples, from the cache or else the models."""
-        examples, outputs, made = self.home.examples, {}, {}
-        for id_ in ids:
-            if cached := examples.cached_outputs(id_, self.bundle.id):
+        examples, bundle, second_opinion = (
+            self.home.examples,
+            self.bundle.id,
+            self._second_opinion(),
+        )
+        outputs, made, from_journal = dict[int, ModelOutputs](), {}, {}
+        for id_ in (ids := list(ids)):
+            if window := self.home.anchors.window(id_):
+                from_journal[id_] = window
+            if cached := examples.cached_outputs(id_, bundle):
                 outputs[id_] = cached
-            elif features := examples.features(id_):
+            elif not window and (features := examples.features(id_)):
                 made[id_] = self.analyser.outputs(features)[0].pack()
-                outputs[id_] = ModelOutputs.unpack(made[id_])
-        if made:
+        carried = outputs_under(
+            bundle,
+            lambda features: second_opinion(self.analyser.outputs(features)[0]),
+            {id_: window for id_, window in from_journal.items() if id_ not in outputs},
+            self.home.anchors,
+        )
+        if made := made | {id_: each.pack() for id_, each in carried.items()}:
+            outputs |= {id_: ModelOutputs.unpack(packed) for id_, packed in made.items()}
             with suppress(StorageError):
-                examples.cache_outputs(made, self.bundle.id)
-        second_opinion = self._second_opinion()
-        return {id_: second_opinion(each) for id_, each in outputs.items()}
+                examples.cache_outputs(made, bundle)
+        return {
+            id_: (self._with_fitting_classes if id_ in from_journal else second_opinion)(
+                outputs[id_]
+            )
+            for id_ in ids
+            if id_ in outputs
+        }
+
+    def _with_fitting_classes(self, outputs: ModelOutputs) -> ModelOutputs:
+        """Return outputs that have classes, if only zeros, exactly if there is a sound model."""
+        if self.sound_model is None:
+            return without_sound_model(outputs)
+        zeros = np.zeros(CLASSES, np.float32)
+        return outputs if len(outputs.sound_classes) else replace(outputs, sound_classes=zeros)

@@ -1,6 +1,7 @@
 """Stores a home's own clusters."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -50,6 +51,12 @@ class Clusters:
             "SET active = 1, bundle = ?2, centre = ?3, radius = ?4, profile = ?5, checksum = ?6",
             *(id_, bundle, *shape, row_checksum(*shape)),
         )
+
+    def set_likeliest_activity(self, cluster: Cluster, activity: str) -> None:
+        profile = replace(cluster.profile, likeliest_activity=activity)
+        with self._db.transaction():
+            self.save(cluster.id, cluster.bundle, Found([*cluster.centre], cluster.radius, profile))
+            self._db.run("UPDATE clusters SET active = ? WHERE id = ?", cluster.active, cluster.id)
 
     def replace_all(self, bundle: str, found: Sequence[Found], ids: dict[int, int]) -> None:
         """Make these the active clusters, beside the named ones. `ids` are by index in `found`."""

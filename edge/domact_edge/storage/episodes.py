@@ -11,11 +11,13 @@ from itertools import groupby, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
+from domact_edge.audio.format import WINDOW_S
 from domact_edge.core.episodes import ACTIVITY, SOUND, Episode, Kind
 from domact_edge.storage.database import Database
 
 ROWS_A_READ = 10_000
 ADJACENT_S = 0.25  # times are stored to a tenth of a second, so neighbours can miss by that
+JITTER_S = 2  # between the journal's windows, whose times are whole seconds
 
 
 class Row(NamedTuple):
@@ -82,13 +84,25 @@ class Episodes:
         insert = "INSERT OR REPLACE INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?)"
         return self._db.run(insert, id_, kind, episode.name, *times, lesson).lastrowid or 0
 
-    def correct(self, since_s: float, until_s: float, activity: str, lesson: int) -> None:
-        """Record that all that was heard in a range was one activity."""
-        query = "SELECT start_s, end_s, age_s FROM episodes WHERE kind = ? AND lesson IS NULL"
-        heard = self._db.rows(f"{query} AND end_s > ? AND start_s < ?", ACTIVITY, since_s, until_s)
-        for start_s, end_s, age_s in heard:
-            part = Episode(activity, max(start_s, since_s), min(end_s, until_s))
-            self.save(ACTIVITY, part, age_s - (end_s - part.end_s), lesson=lesson)
+    def correct(self, since_s: float, until_s: float, activity: str, lesson: int) -> float:
+        """Record that all that was heard in a range was one activity, and return its seconds.
+
+        That includes the journal's windows from before a run's first activity was published.
+        """
+        rows = self._db.rows(
+            "SELECT start_s, end_s, age_s FROM episodes "
+            "WHERE kind = 'activity' AND lesson IS NULL AND end_s > ?1 AND start_s < ?2 UNION ALL "
+            "SELECT epoch_s - ?3, epoch_s, age_s FROM journal "
+            "WHERE epoch_s > ?1 AND epoch_s < ?2 + ?3 ORDER BY 1",
+            *(since_s, until_s, WINDOW_S),
+        )
+        ages = {end_s: age_s for _, end_s, age_s in rows}
+        heard = (Row(start_s, end_s, activity, lesson, 0) for start_s, end_s, _ in rows)
+        for unbroken in _overlapping(heard, JITTER_S):
+            end_s = max(row.end_s for row in unbroken)
+            part = Episode(activity, max(unbroken[0].start_s, since_s), min(end_s, until_s))
+            self.save(ACTIVITY, part, ages[end_s] - (end_s - part.end_s), lesson=lesson)
+        return sum(each.duration_s for each in self.between(ACTIVITY, since_s, until_s))
 
     def prune(self, oldest_age_s: float) -> None:
         """Delete what lies before that age of the home, also the first part of a long episode."""

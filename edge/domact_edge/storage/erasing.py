@@ -3,10 +3,9 @@
 import mmap
 import shutil
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from domact_edge.adaptation.profiles import Found
 from domact_edge.core.episodes import ACTIVITY, SOUND
 from domact_edge.core.errors import DomactError
 from domact_edge.core.names import find_name
@@ -150,8 +149,7 @@ def _erase_activity(home: Home, name: str, is_new: bool) -> int:
         elif each.name == name:  # an earlier name must not come back
             db.run("DELETE FROM lessons WHERE cluster = ?", each.id)
         elif sounds_like:
-            profile = replace(each.profile, likeliest_activity=each.name or "")
-            home.clusters.save(each.id, each.bundle, Found([*each.centre], each.radius, profile))
+            home.clusters.set_likeliest_activity(each, each.name or "")
     db.run(f"DELETE FROM lessons WHERE is_sound IS NULL AND ({NAMED_SO})", name)
     if not is_new:
         return 0

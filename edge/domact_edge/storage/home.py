@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 
 from domact_edge.storage import rescue
+from domact_edge.storage.anchors import Anchors
 from domact_edge.storage.bundles import Bundles
 from domact_edge.storage.clusters import Clusters
 from domact_edge.storage.database import Damaged, Database
@@ -49,7 +50,7 @@ class Home:
         self.state, self.examples = State(self.db), Examples(self.db)
         self.lessons, self.journal = Lessons(self.db, self.examples), Journal(self.db)
         self.clusters, self.episodes = Clusters(self.db, self.examples), Episodes(self.db)
-        self.sound_lessons = SoundLessons(self.db)
+        self.sound_lessons, self.anchors = SoundLessons(self.db), Anchors(self.db)
         self.bundles = Bundles(folder, self.db, self.state)
         self.recordings = Recordings(folder) if folder else None
 

@@ -44,7 +44,7 @@ class Journal:
             "INSERT INTO journal VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
             *(int(entry.age_s), int(entry.epoch_s), entry.activity, entry.direction_deg),
             entry.bundle,
-            _pack(entry.outputs) if entry.outputs else b"",
+            pack_outputs(entry.outputs) if entry.outputs else b"",
             entry.duration_s,
         )
 
@@ -77,7 +77,7 @@ class Journal:
         entries = []
         for id_ in spread(ids, most):
             for *head, packed in self._db.rows(f"SELECT {columns} FROM journal WHERE id = ?", id_):
-                if outputs := _unpack(packed):
+                if outputs := unpack_outputs(packed):
                     entries.append(replace(Entry(*head), outputs=outputs))
         return entries
 
@@ -93,7 +93,7 @@ class Journal:
             chosen = sorted(rng.permutation(among)[:SAMPLED_AN_ACTIVITY].tolist())
             for row in chosen:
                 for packed, direction, epoch_s in self._db.rows(query, row):
-                    if outputs := _unpack(packed):
+                    if outputs := unpack_outputs(packed):
                         weight = len(among) / len(chosen)
                         samples.append(Sample(outputs, activity, direction, epoch_s, weight))
         return samples
@@ -107,7 +107,7 @@ class Journal:
             last = rows[-1][0]
 
 
-def _pack(outputs: ModelOutputs) -> bytes:
+def pack_outputs(outputs: ModelOutputs) -> bytes:
     rounded = replace(
         outputs,
         signature=((outputs.signature / SIGNATURE_STEP).round() * SIGNATURE_STEP).astype("c8"),
@@ -117,7 +117,7 @@ def _pack(outputs: ModelOutputs) -> bytes:
     return zlib.compress(rounded.pack())
 
 
-def _unpack(content: bytes) -> ModelOutputs | None:
+def unpack_outputs(content: bytes) -> ModelOutputs | None:
     """Return a row's outputs, or None if it has none or is damaged. Old rows are not compressed."""
     try:
         is_compressed = content[:2] == ZLIB_HEADER

@@ -86,6 +86,10 @@ class Lessons:
     def exists(self, lesson: int) -> bool:
         return bool(self._db.rows("SELECT 1 FROM lessons WHERE id = ?", lesson))
 
+    def kind_of(self, lesson: int) -> Kind:
+        kind: Kind = self._db.column("SELECT kind FROM lessons WHERE id = ?", lesson)[0]
+        return kind
+
     def last_step(self) -> list[int]:
         latest = "SELECT step FROM lessons ORDER BY id DESC LIMIT 1"
         return self._db.column(f"SELECT id FROM lessons WHERE step = ({latest})")

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Container
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -46,6 +47,17 @@ class Recordings:
         """Return the folder of each activity that has clips."""
         folders = {clip.parent for clip in self.folder.glob(f"*/{CLIP_NAME}")}
         return {unquote_to_bytes(os.fsencode(f.name)).decode(errors="replace"): f for f in folders}
+
+    def move(self, old: str, new: str, only: Container[object] | None = None) -> list[str]:
+        """Move an activity's clips, or only some, to another's folder. Return their names."""
+        source, target, moved = self.folder_of(old), self.folder_of(new), []
+        for clip in list(source.glob(CLIP_NAME)):
+            if (only is None or clip.name in only) and not (target / clip.name).exists():
+                target.mkdir(0o770, exist_ok=True)
+                moved.append(clip.rename(target / clip.name).name)
+        with suppress(OSError):
+            source.rmdir()
+        return moved
 
     def erase(self, folder: Path) -> int:
         """Delete the clips in one activity's folder, and return how many. Other files stay."""

@@ -34,7 +34,8 @@ class SoundLessons:
         sounds: dict[str, bool] = {}
         for name, occupied, has_learned in self._db.rows(
             "SELECT activity, occupied, id IN (SELECT lesson FROM sound_examples) AS has_learned "
-            "FROM lessons WHERE is_sound AND (has_learned OR kind = 'mark') ORDER BY id"
+            "FROM lessons WHERE is_sound AND (has_learned OR kind IN ('mark', 'rename')) "
+            "ORDER BY id"
         ):
             if has_learned or name in sounds:
                 sounds[name] = sounds.get(name, False) if occupied is None else bool(occupied)
