@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from domact_edge.core.episodes import ACTIVITY, SOUND, Episode, daily_totals
 from domact_edge.storage import episodes
 from domact_edge.storage.home import Home
+from stepped import stored_bytes
 
 SPANS = st.tuples(st.integers(0, 40), st.integers(1, 20)).map(lambda s: (s[0], s[0] + s[1]))
 NAMES = st.sampled_from("abc")
@@ -107,3 +108,12 @@ def test_a_released_home_gets_episodes_from_its_journal(home):
         ("cooking", 1_080, 1_150),
         ("cooking", 1_650, 1_700),
     ]
+
+
+def test_a_large_older_home_is_read_without_being_held_in_memory_or_changed(home, monkeypatch):
+    shutil.copytree(Path(__file__).parent / "homes/1", home)
+    before, expected = stored_bytes(home), [*Home(home).episodes.between()]
+    monkeypatch.setattr("domact_edge.storage.home.LARGEST_IN_MEMORY_BYTES", 0)
+    reader = Home(home)
+    assert reader.db.path and [*reader.episodes.between()] == expected
+    assert stored_bytes(home) == before

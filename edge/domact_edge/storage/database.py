@@ -81,7 +81,9 @@ class Database:
                 self.run("PRAGMA journal_mode = DELETE")
 
     def copy(self, path: Path | None) -> "Database":
-        target = Database(path)
+        return self.copy_into(Database(path))
+
+    def copy_into(self, target: "Database") -> "Database":
         with self._explained():
             self._connection.backup(target._connection)
         return target

@@ -4,6 +4,8 @@ import errno
 import fcntl
 import logging
 import os
+import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from domact_edge.storage import rescue
@@ -16,10 +18,12 @@ from domact_edge.storage.examples import Examples
 from domact_edge.storage.journal import Journal
 from domact_edge.storage.layout import (
     DATABASE,
+    LEAST_FREE_BYTES,
     HomeInUse,
     StorageError,
     holds_a_home,
     no_permission,
+    staging_folder,
 )
 from domact_edge.storage.lessons import Lessons
 from domact_edge.storage.migrations import VERSION, migrate, version_of
@@ -28,6 +32,7 @@ from domact_edge.storage.sound_lessons import SoundLessons
 from domact_edge.storage.state import State
 
 DISK_ERRORS = errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO, errno.EFBIG
+LARGEST_IN_MEMORY_BYTES = 160_000_000  # a little over 30 days
 
 log = logging.getLogger(__name__)
 
@@ -98,7 +103,20 @@ def _open_to_read(folder: Path | None) -> Database:
         raise no_permission(folder)
     db = Database(folder / DATABASE if holds_a_home(folder) else None)
     if version_of(db) < VERSION:  # only a writer may migrate the file, so this reads a copy
-        on_disk, db = db, migrate(db.copy(None), folder)
+        on_disk, db = db, migrate(_private_copy(db), folder)
         on_disk.close()
     db.run("PRAGMA query_only = ON")
     return db
+
+
+def _private_copy(db: Database) -> Database:
+    """Copy a database to memory, or if it is large, to a file in its home that has no name."""
+    if db.path and (size := db.path.stat().st_size) > LARGEST_IN_MEMORY_BYTES:
+        with suppress(OSError, StorageError):
+            if shutil.disk_usage(db.path).free > size + LEAST_FREE_BYTES:
+                with staging_folder(db.path.parent) as staging:
+                    copy = Database(staging / DATABASE)
+                    copy.run("PRAGMA journal_mode = OFF")
+                    copy.run("PRAGMA synchronous = OFF")
+                return db.copy_into(copy)
+    return db.copy(None)
