@@ -172,6 +172,7 @@ def test_a_backup_during_a_lesson_and_a_discovery_moves_to_a_new_card(
     device.environment.pop("DOMACT_STATE_DIR")
     daemon(device, "--config", config)
     wait_until(lambda: heard.events("activity_started"))
+    assert not heard.events("activity_ended")
     assert heard.latest("health", "model") == Bundle(tmp_path / "other").id
     topics = set(mosquitto.retained(login))
     assert {topic for topic in topics if not topic.startswith(prefix)} == {
@@ -231,6 +232,17 @@ def test_what_is_replaced_can_be_restored_and_is_forgotten(taught, other_home):
     shutil.copy(taught / "home/home.sqlite", left)
     succeed("domact-edge", "forget", "--everything")
     assert b"drums" not in stored_bytes(other_home) and b"piano" not in stored_bytes(other_home)
+
+
+def test_settings_are_kept_even_with_no_home(taught, home, tmp_path):
+    (config := tmp_path / "my.toml").write_text("hop = 2\n")
+    options = "--config", config
+    succeed("domact-edge", "backup", tmp_path / "a.tar", "--state-dir", taught / "home", *options)
+    config.write_text("hop = 7\n")
+    (result,) = json_lines("restore", tmp_path / "a.tar", *options)
+    assert tomli.loads(config.read_text())["hop"] == 2
+    succeed("domact-edge", "restore", result["kept"], *options)
+    assert tomli.loads(config.read_text())["hop"] == 7 and not taught_in(home)
 
 
 def test_a_restore_does_not_open_a_muted_microphone(taught, other_home):

@@ -16,6 +16,7 @@ import tomli
 from domact_edge.audio import devices, profiles
 from domact_edge.diagnostics import hardware
 from domact_edge.install import prompts
+from domact_edge.storage.migrations import VERSION
 from rig import BIN, assert_one_line_error, demo_sound, edge, json_lines, piano, wait_until, write
 
 LOGIN = "ears", "p@ss wörd"
@@ -76,7 +77,7 @@ def test_install_upgrade_and_uninstall(install, root, mosquitto, tmp_path):
         and "read a lot" in (root / "etc/domact/config.toml").read_text()
     )
     (tmp_path / "restored").mkdir()
-    (home / "home.backup-v2.sqlite").rename(tmp_path / "restored/home.sqlite")
+    (home / f"home.backup-v{VERSION}.sqlite").rename(tmp_path / "restored/home.sqlite")
     assert json_lines("teach", "--list", "--state-dir", tmp_path / "restored")[0]["windows"] == 2
 
     before = mosquitto.subscribe(LOGIN)

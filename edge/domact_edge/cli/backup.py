@@ -4,6 +4,7 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -53,6 +54,8 @@ def backup(
     if config and not config.exists():
         raise DomactError(f"there is no config {config}; check --config")
     source = locate(Root(root_folder), state_dir, config, room)
+    if config and config.is_file():  # even if it names another home, this one may run with it
+        source = replace(source, config=config.absolute())
     folder = Client(source.home).require_home().folder
     ask_daemon(folder, Sync())  # it holds up to five minutes of history in memory
     label = label_of(folder, source.values().get("room"))

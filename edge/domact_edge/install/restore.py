@@ -118,6 +118,8 @@ def _carry_on(state: State, folder: Path, as_its_device: bool) -> None:
 
     A new card that has run by itself is a second device at the broker, which is then removed.
     """
+    if state.pending_ends:  # what went on at the backup has long ended, and must not end again
+        state.pending_ends = ()
     if not holds_a_home(folder):
         return
     try:

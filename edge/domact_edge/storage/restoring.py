@@ -23,7 +23,7 @@ from domact_edge.storage.bundles import copy_name
 from domact_edge.storage.database import Damaged, Database
 from domact_edge.storage.home import Home
 from domact_edge.storage.layout import DATABASE, HomeInUse, StorageError, holds_a_home
-from domact_edge.storage.migrations import VERSION
+from domact_edge.storage.migrations import VERSION, migrate
 
 log = logging.getLogger(__name__)
 
@@ -79,9 +79,11 @@ def settings_in(new: Path) -> dict[str, bytes]:
 
 
 def keep(folder: Path, room: str | None, settings: Mapping[str, bytes]) -> Path | None:
-    """Save a home that is about to be replaced, as a backup in its own folder, if there is one."""
+    """Save the home and settings that are about to be replaced, as a backup in its folder."""
     if not holds_a_home(folder):
-        return None
+        if not any(settings.values()):
+            return None
+        migrate(Database(folder / DATABASE), folder).close()  # a backup must hold a home
     names = (folder / layout.REPLACED.replace("*", f"{number}.tar") for number in count(1))
     path = next(name for name in names if not name.exists())
     backup = Backup(folder, label_of(folder, room), settings)
