@@ -1,4 +1,4 @@
-"""How near `check` comes to the truth on the simulated homes, and what its advice gains.
+"""The error of `check` on the simulated homes, and what its advice gains.
 
 Each home is taught two minutes of all nine activities, or of four, with its array or with one
 microphone. The true score is the mean recall of the taught activities' windows:

@@ -66,7 +66,7 @@ def _print(described: dict[str, Any]) -> None:
         {
             **each,
             "recall": "?" if each["recall"] is None else f"{each['recall']:.0%}",
-            "taken_for": mistakes(each),
+            "taken_for": ", ".join(mistakes(each)),
         }
         for each in described["activities"]
     ]

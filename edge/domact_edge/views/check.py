@@ -33,10 +33,10 @@ def describe(check: Check, home_options: Sequence[str] = ()) -> dict[str, Any]:
     }
 
 
-def mistakes(activity: dict[str, Any]) -> str:
+def mistakes(activity: dict[str, Any]) -> list[str]:
     """Return what an activity of `describe` is most often taken for."""
     largest = list(activity["taken_for"].items())[:SHOWN_MISTAKES]
-    return ", ".join(f"{name} {share:.0%}" for name, share in largest)
+    return [f"{name} {share:.0%}" for name, share in largest]
 
 
 def _summary(check: Check) -> str:
