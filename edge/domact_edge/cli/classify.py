@@ -14,13 +14,14 @@ def classify(
     model: settings.Model = None,
     runtime: settings.Runtime = "auto",
     sound_model: settings.SoundModel = None,
+    sounds: settings.Sounds = None,
     as_json: settings.Json = False,
     room: settings.Room = None,
     config: settings.Config = None,
 ) -> None:
     """Name the activity in each 10 s of some recordings, without smoothing.
 
-    It uses what the home has learned, and never changes it.
+    It uses what the home has learned, and never changes it. --json names the sounds too.
     """
     import json
     import sys
@@ -30,6 +31,7 @@ def classify(
     from domact_edge.audio.profiles import load_profile
     from domact_edge.core.clock import iso_time
     from domact_edge.pipeline.file_reader import FileReader
+    from domact_edge.pipeline.file_sounds import FileSounds
     from domact_edge.pipeline.learner import Learner
     from domact_edge.storage.home import Home
     from domact_edge.storage.rooms import home_folder
@@ -40,10 +42,12 @@ def classify(
     if problem := learner.selection.problem:
         console.note(problem)
     listener = learner.listener()
-    reader = FileReader(listener, profile, hop)
-    for file, start_s, reading in reader.read(files, show_progress=not sys.stdout.isatty()):
+    choices = settings.sound_choices(sounds)
+    file_sounds = FileSounds(lambda clock: learner.sound_listener(clock, choices))
+    reader = FileReader(listener, profile, hop, file_sounds if as_json else None)
+    for file, start_s, reading, names in reader.read_with_sounds(files, not sys.stdout.isatty()):
         if as_json:
-            message = listener.window_message(reading, iso_time(time.time()))
+            message = listener.window_message(reading, iso_time(time.time())) | {"sounds": names}
             print(json.dumps({"file": str(file), "start": start_s, **message}), flush=True)
             continue
         answer = "no signal"

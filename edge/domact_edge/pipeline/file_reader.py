@@ -19,14 +19,15 @@ from domact_edge.audio.sources import heard_in
 from domact_edge.core.errors import DomactError
 from domact_edge.core.progress import progress
 from domact_edge.models.analyser import Analysis
+from domact_edge.pipeline.file_sounds import FileSounds
 from domact_edge.pipeline.listener import Listener, Reading
 
 FEWEST_FOR_A_POOL = 6
 AHEAD_A_CORE = 4
 MOST_WINDOWS_A_JOB = 200  # a worker's result is held whole, so the rest is streamed here
 
-Analysed = tuple[float, ArrayProfile | None, Analysis | None] | DomactError
-"""A window's start, array and analysis; or why the file ends there."""
+Analysed = tuple[float, ArrayProfile | None, Analysis | None, list[str]] | DomactError
+"""A window's start, array, analysis and sounds; or why the file ends there."""
 
 log = logging.getLogger(__name__)
 
@@ -37,8 +38,13 @@ class FileReader:
     """Reads files through a listener. One that cannot be read is named, skipped and counted."""
 
     def __init__(
-        self, listener: Listener, profile: ArrayProfile | None, hop_s: float = WINDOW_S
+        self,
+        listener: Listener,
+        profile: ArrayProfile | None,
+        hop_s: float = WINDOW_S,
+        sounds: FileSounds | None = None,
     ) -> None:
+        self._sounds = sounds
         self._listener, self._profile, self._hop_s = listener, profile, hop_s
         self.skipped = 0
 
@@ -46,6 +52,12 @@ class FileReader:
         self, files: Sequence[Path], show_progress: bool = True
     ) -> Iterator[tuple[Path, float, Reading | None]]:
         """Yield each window's file, its start in seconds, and its reading."""
+        return (each[:3] for each in self.read_with_sounds(files, show_progress))
+
+    def read_with_sounds(
+        self, files: Sequence[Path], show_progress: bool = True
+    ) -> Iterator[tuple[Path, float, Reading | None, list[str]]]:
+        """Yield the same as `read`, and the names of the window's sounds if it looks for them."""
         with (
             closing(self._by_file(files)) as results,
             progress(len(files), show_progress) as advance,
@@ -56,17 +68,25 @@ class FileReader:
                         self.skipped += 1
                         log.error("skipped: %s", analysed)
                         continue
-                    start_s, profile, analysis = analysed
+                    start_s, profile, analysis, names = analysed
                     advance(0, f"{file.name} at {start_s / 60:.0f} min")
-                    yield file, start_s, self._listener.interpret(analysis, profile)
+                    reading = self._listener.interpret(analysis, profile)
+                    if self._sounds and reading:
+                        names = self._sounds.scored(reading.sounds) + names
+                    yield file, start_s, reading, names
                 advance(1, file.name)
 
     def analyse(self, file: Path, skipping: int = 0) -> Iterator[Analysed]:
         analyser = self._listener.analyser
+        if self._sounds:
+            self._sounds.restart()
         try:
             for window in islice(read_windows(file, self._hop_s), skipping, None):
                 heard = heard_in(window, self._profile)
-                yield window.start_s, heard.profile, analyser(heard.samples)
+                analysis, names = analyser(heard.samples), []
+                if self._sounds and analysis:
+                    names = self._sounds.heard(heard.samples[analysis.channels[0]], window.start_s)
+                yield window.start_s, heard.profile, analysis, names
         except DomactError as error:
             yield error
 

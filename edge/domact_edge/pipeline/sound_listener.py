@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from domact_edge.audio.format import WINDOW_S
 from domact_edge.core.clock import Clock
 from domact_edge.core.ndarrays import Floats
 from domact_edge.models.sound_model import SoundModel
@@ -16,6 +17,7 @@ from domact_edge.sounds.steady import SteadyDetector, SteadySound
 from domact_edge.tracking.sounds import SoundTracker
 from domact_edge.tracking.tracker import Event
 
+JITTER_S = 0.5  # of a live clock
 MADE_BY_PEOPLE = {"talk"}
 NEVER_REPLACED = {"alarm"}  # teaching the oven's timer must not hide the smoke alarm
 
@@ -32,12 +34,13 @@ class SoundListener:
         choices: Choices | None = None,
     ) -> None:
         """Take the names of the sounds that the bundle scores, and the home's own sounds."""
-        self._model, self._tracker = sound_model, SoundTracker(clock)
+        self._clock, self._model, self._tracker = clock, sound_model, SoundTracker(clock)
         self._chosen = apply_choices(choices or {}, sound_model.class_names if sound_model else ())
         self.recent = RecentSound()
         """What live lessons learn from. `forget` clears it."""
         self._bands, self._can_hear = Bands(), False
-        self._heard: set[str] = set()
+        self._heard_s: dict[str, float] = {}
+        self._steady: SteadyDetector | None = None
         self._network_sounds, self._taught = network_sounds, taught
         self._choose_sounds()
 
@@ -52,7 +55,6 @@ class SoundListener:
         self._taught = before[1] if taught is None else taught
         if (self._network_sounds, self._taught) != before:
             self._choose_sounds()
-        self._heard &= {*self.names}
         return self._tracker.end([n for n in self._tracker.on if n not in self.names], "changed")
 
     def hear(self, samples: Floats, power: Floats) -> list[Event]:
@@ -68,18 +70,23 @@ class SoundListener:
             found += self._short.push(bands)
         if self._steady:
             found += self._steady.push(bands, on)
-        return self._update(found, self._by_second) if found or on else []
+        return self._update(found, self._by_second, 0) if found or on else []
 
     def take(self, scores: Mapping[str, float], heard_s: float) -> list[Event]:
         """Take the network's probabilities of its sounds in the last `heard_s` seconds."""
         self._can_hear = True
         found = network_detections(scores, heard_s, self._thresholds, self._tracker.on)
-        return self._update(found, [*self._thresholds])
+        return self._update(found, [*self._thresholds], max(heard_s - 1, 0))
+
+    def scored(self, scores: Mapping[str, float]) -> list[str]:
+        """Return the network's sounds in one window, whatever came before it."""
+        return [each.sound for each in network_detections(scores, WINDOW_S, self._thresholds, ())]
 
     def interrupt(self, reason: str) -> list[Event]:
         """End every sound, and know nothing until the next is heard."""
         self._bands, self._can_hear = Bands(), False
-        self._heard.clear()
+        self._heard_s.clear()
+        self._steady = None
         self._start_detectors()
         return self._tracker.interrupt(reason)
 
@@ -96,13 +103,22 @@ class SoundListener:
         """Whether a sound is on that a person must be making."""
         return not self._made_by_people.isdisjoint(self._tracker.on)
 
-    def pop_heard(self) -> list[str]:
-        """Return the names of the sounds that were heard since the last call."""
-        heard, self._heard = self._heard, set()
-        return [name for name in self.names if name in heard]
+    @property
+    def hears_samples(self) -> bool:
+        """Whether `hear` can find any sound."""
+        return bool(self._by_second)
 
-    def _update(self, found: list[Detection], looked_for: list[str]) -> list[Event]:
-        self._heard.update(each.sound for each in found)
+    def pop_heard(self) -> list[str]:
+        """Return the names of the sounds heard in the last window, and drop older ones."""
+        start_s = self._clock.now_s() - WINDOW_S + JITTER_S
+        self._heard_s = {name: at_s for name, at_s in self._heard_s.items() if at_s > start_s}
+        return [name for name in self.names if name in self._heard_s]
+
+    def _update(self, found: list[Detection], looked_for: list[str], ago_s: float) -> list[Event]:
+        """Track some detections, which count as heard so long ago."""
+        for each in found:
+            at_s = self._clock.now_s() - ago_s
+            self._heard_s[each.sound] = max(self._heard_s.get(each.sound, at_s), at_s)
         return self._tracker.update(found, looked_for)
 
     def _choose_sounds(self) -> None:
@@ -131,7 +147,9 @@ class SoundListener:
         short = [(name, each) for name, each in self._learned if isinstance(each, ShortSound)]
         steady = [(name, each) for name, each in self._learned if isinstance(each, SteadySound)]
         self._short = ShortDetector(short) if short else None
-        self._steady = SteadyDetector(steady) if steady else None
+        self._steady = (self._steady or SteadyDetector()) if steady else None
+        if self._steady:  # it keeps the room's floor, and the gains of the sounds that are on
+            self._steady.listen_for(steady)
         self._classes = None
         if self._model and self._class_sounds:
             self._classes = ClassDetector(self._model, self._class_sounds)

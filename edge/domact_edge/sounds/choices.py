@@ -4,10 +4,11 @@ import difflib
 import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from domact_edge.core.errors import DomactError
 from domact_edge.core.names import name_key
+from domact_edge.sounds.class_table import CLASS_SOUNDS, ClassSound
 
 OFF = "off"
 ADDED_THRESHOLD = 0.5
@@ -19,24 +20,7 @@ Choices = Mapping[str, float | None]
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class ClassSound:
-    """A sound that some of the sound model's classes speak for."""
-
-    classes: tuple[str, ...]
-    threshold: float
-    hold_s: float = 5.0
-
-
 NETWORK_THRESHOLDS = {"talk": 0.5, "tv": 0.5, "water": 0.5, "machine": 0.5}
-CLASS_SOUNDS = {
-    "alarm": ClassSound(("Alarm clock", "Smoke detector, smoke alarm", "Fire alarm"), 0.6, 10),
-    "doorbell": ClassSound(("Doorbell", "Ding-dong"), 0.4),
-    "knock": ClassSound(("Knock",), 0.5),
-    "baby_crying": ClassSound(("Baby cry, infant cry",), 0.6, 15),
-    "dog": ClassSound(("Dog", "Bark"), 0.7, 10),
-    "glass_breaking": ClassSound(("Shatter",), 0.5),
-}
 BUILT_IN = (*NETWORK_THRESHOLDS, *CLASS_SOUNDS)
 
 

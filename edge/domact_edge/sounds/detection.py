@@ -1,5 +1,6 @@
 """Defines what every detector reports."""
 
+import math
 from dataclasses import dataclass
 
 
@@ -12,3 +13,7 @@ class Detection:
     began_ago_s: float
     hold_s: float
     """How long the sound stays on without another detection."""
+
+
+def probability(log_odds: float) -> float:
+    return 1 / (1 + math.exp(-log_odds))

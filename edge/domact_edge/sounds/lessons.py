@@ -7,25 +7,25 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
-from domact_edge.core.errors import DomactError
-from domact_edge.sounds.bands import BANDS, NEPERS_PER_DB, STEPS_PER_S, Excerpt
-from domact_edge.sounds.repeats import repeated_sound
-from domact_edge.sounds.short import ROWS, ShortSound
-from domact_edge.sounds.steady import SteadySound, steady_sound
+from domact_edge.sounds.bands import BANDS, NEPERS_PER_DB, Excerpt
+from domact_edge.sounds.learning import learn
+from domact_edge.sounds.short import ShortSound
+from domact_edge.sounds.steady import SteadySound
+from domact_edge.sounds.templates import ROWS
 
-VERSION = 0
+VERSION = 1
 STEP_NEPERS = NEPERS_PER_DB / 2
-LEAST_STEADY_S = 15
+USED_A_SOUND = 8  # of its newest lessons
 
 log = logging.getLogger(__name__)
 
 
 class Packed(msgspec.Struct):
     version: int
-    seconds: float | None
+    seconds: int | None
     """How long a short sound lasts. A steady one has none."""
-    levels: bytes
-    """Rows of BANDS, in steps of STEP_NEPERS under the peak."""
+    tables: list[bytes]
+    """Each has rows of BANDS, in steps of STEP_NEPERS under the peak."""
 
 
 @dataclass(frozen=True)
@@ -47,38 +47,36 @@ class TaughtSound:
 
 def learn_sound(excerpts: Sequence[Excerpt]) -> SoundLesson:
     """Learn a short or a steady sound, whichever the excerpts hold, or say why neither is there."""
-    recordings = [each.power for each in excerpts if len(each.power)]
-    if not recordings:
-        raise DomactError("heard nothing to learn from; make the sound, and teach it again")
-    short, times = repeated_sound(recordings)
-    if short and times > 1:
-        return SoundLesson(pack(short), f"a short sound, heard {times} times")
-    seconds = sum(map(len, recordings)) / STEPS_PER_S
-    if short or seconds < LEAST_STEADY_S:
-        raise DomactError("heard the sound only once; give three examples, or a minute of it")
-    steady = steady_sound(np.concatenate(recordings))
-    return SoundLesson(pack(steady), f"a steady sound, heard for {seconds:.0f} s")
+    sound, summary = learn(excerpts)
+    return SoundLesson(pack(sound), summary)
 
 
 def pack(sound: ShortSound | SteadySound) -> bytes:
-    is_short = isinstance(sound, ShortSound)
-    levels = np.log(sound.template + 1e-20) if isinstance(sound, ShortSound) else sound.spectra
-    steps = ((levels.max() - levels) / STEP_NEPERS).round().clip(0, 255).astype(np.uint8)
-    seconds = sound.seconds if is_short and isinstance(sound, ShortSound) else None
-    return msgspec.msgpack.encode(Packed(VERSION, seconds, steps.tobytes()))
+    if isinstance(sound, ShortSound):
+        seconds, tables = sound.seconds, [*np.log(sound.templates)]
+    else:
+        seconds, tables = None, [sound.quick, sound.slow, sound.least]
+    peak = max(table.max() for table in tables)
+    steps = [((peak - table) / STEP_NEPERS).round().clip(0, 255) for table in tables]
+    content = [each.astype(np.uint8).tobytes() for each in steps]
+    return msgspec.msgpack.encode(Packed(VERSION, seconds, content))
 
 
 def unpack(content: bytes) -> ShortSound | SteadySound | None:
     """Undo `pack`. Return None if the bytes are damaged, or of another version."""
     try:
         packed = msgspec.msgpack.decode(content, type=Packed)
-        steps = np.frombuffer(packed.levels, np.uint8).reshape(-1, BANDS)
-        levels = steps.astype(np.float32) * -STEP_NEPERS
-        if packed.version != VERSION or not len(steps):
+        if packed.version != VERSION or not all(packed.tables):
             return None
+        tables = [
+            np.frombuffer(each, np.uint8).reshape(-1, BANDS).astype(np.float32) * -STEP_NEPERS
+            for each in packed.tables
+        ]
         if packed.seconds is None:
-            return SteadySound(levels)
-        return ShortSound(np.exp(levels).reshape(ROWS, BANDS), packed.seconds)
+            quick, slow, least = tables
+            return SteadySound(quick, slow, least)
+        templates = np.stack([(each - each.max()).reshape(ROWS, BANDS) for each in tables])
+        return ShortSound(np.exp(templates), packed.seconds)
     except (msgspec.DecodeError, ValueError):
         return None
 
@@ -87,7 +85,7 @@ def unpack_all(taught: Iterable[TaughtSound]) -> list[tuple[str, ShortSound | St
     """Return what each lesson learned, with its sound's name. A damaged one is left out."""
     learned = []
     for sound in taught:
-        for content in sound.lessons:
+        for content in sound.lessons[-USED_A_SOUND:]:
             if each := unpack(content):
                 learned.append((sound.name, each))
             else:
