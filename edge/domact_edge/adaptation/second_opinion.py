@@ -13,6 +13,8 @@ from domact_edge.models.sound_model import TABLE
 # Chosen on sets of recordings that the classifier did not train on.
 OWN_DOUBT = 0.01  # added to the classifier's scores, so that it rules nothing out
 BASE_SUPPORT = 0.05  # added to the sound model's, which hears little across a room
+VOICES = "social_activity", "watching_tv"
+HANDS_ON = "cooking", "dishwashing", "eating"  # voices often go on behind these
 
 
 @cache
@@ -27,6 +29,7 @@ class SecondOpinion:
         for group in _groups():
             rows = np.isin(standard, group["activities"])
             self._speaks_for[np.ix_(rows, np.isin(class_names, group["classes"]))] = 1
+        self._voices, self._hands_on = np.isin(standard, VOICES), np.isin(standard, HANDS_ON)
         self._listed = self._speaks_for.any(axis=1)
 
     def __call__(self, outputs: ModelOutputs) -> ModelOutputs:
@@ -37,6 +40,11 @@ class SecondOpinion:
         if not (outputs.sound_classes.any() and self._listed.any()):
             return outputs
         support = (self._speaks_for * outputs.sound_classes).max(axis=1) + BASE_SUPPORT
+        # Speech drowns what else the sound model hears, and is no evidence against that.
+        voices, hands_on = (
+            support[rows].max(initial=BASE_SUPPORT) for rows in (self._voices, self._hands_on)
+        )
+        support[self._hands_on] *= max(voices / hands_on, 1)
         both, scores = ((outputs.scores + OWN_DOUBT) * support)[self._listed], outputs.scores.copy()
         scores[self._listed] = both * (scores[self._listed].sum() / both.sum())
         return replace(outputs, scores=scores)
