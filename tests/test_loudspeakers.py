@@ -1,5 +1,7 @@
 """Learning where the loudspeakers are, from the signatures of sounds in a made-up room."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.signal import fftconvolve
@@ -7,6 +9,9 @@ from scipy.signal import fftconvolve
 from domact_edge.adaptation.loudspeakers import MOST_PLACES, Loudspeakers
 from domact_edge.core.activities import ACTIVITIES
 from domact_edge.features.signature import rotate, spatial_signature
+from domact_edge.pipeline.learner import Learner
+from domact_edge.storage.home import Home
+from rig import demo_sound
 
 TV, TALK = "watching_tv", "social_activity"
 SOFA, CHAIR, STOVE = range(3)
@@ -24,7 +29,7 @@ def heard_from(place):
 
 
 def answer(**scores):
-    named = np.array([scores.get(name, 0.0) for name in ACTIVITIES])
+    named = dict.fromkeys(ACTIVITIES, 0.0) | scores
     return named, {"talk": scores.get(TALK, 0.0), "tv": scores.get(TV, 0.0), "water": 0.2}
 
 
@@ -37,27 +42,31 @@ def learn(loudspeakers, place, verdict, windows):
         loudspeakers.learn(heard_from(place), *verdict)
 
 
+def likeliest(scores):
+    return max(scores, key=scores.get)
+
+
 def winner(loudspeakers, signature, verdict):
-    return ACTIVITIES[loudspeakers.weigh(signature, *verdict)[0].argmax()]
+    return likeliest(loudspeakers.weigh(signature, *verdict)[0])
 
 
 @pytest.fixture
 def home():
-    loudspeakers = Loudspeakers(ACTIVITIES)
+    loudspeakers = Loudspeakers()
     learn(loudspeakers, SOFA, SURE_TV, 6)
     return loudspeakers
 
 
 def test_voices_from_the_loudspeaker_are_the_tv_and_those_from_elsewhere_are_talk(home):
     scores, sounds = home.weigh(heard_from(SOFA), *MORE_LIKE_TALK)
-    assert ACTIVITIES[scores.argmax()] == TV and scores.sum() == pytest.approx(1)
+    assert likeliest(scores) == TV and sum(scores.values()) == pytest.approx(1)
     assert sounds["tv"] > 0.8 and sounds["talk"] < 0.2 and sounds["water"] == 0.2
     assert winner(home, heard_from(CHAIR), MORE_LIKE_TV) == TALK
 
 
 def test_work_in_another_place_wins_and_the_tv_stays_on(home):
     scores, sounds = home.weigh(heard_from(STOVE), *answer(cooking=0.3, **{TV: 0.7}))
-    assert ACTIVITIES[scores.argmax()] == "cooking" and sounds["tv"] == 0.7
+    assert likeliest(scores) == "cooking" and sounds["tv"] == 0.7
 
 
 def test_a_person_who_always_sits_in_one_chair_stays_a_person(home):
@@ -90,6 +99,25 @@ def test_nothing_changes_without_an_array_or_without_the_sounds(home):
     home.learn(nowhere, *SURE_TV)
     assert winner(home, nowhere, MORE_LIKE_TV) == TV
     assert winner(home, nowhere, MORE_LIKE_TALK) == TALK
-    for labels, verdict in ((ACTIVITIES, (SURE_TV[0], {})), (ACTIVITIES[:5], SURE_TV)):
-        learn(blank := Loudspeakers(labels), SOFA, verdict, 6)
+    for verdict in ((SURE_TV[0], {}), ({"piano": 1.0}, SURE_TV[1])):
+        assert home.weigh(heard_from(SOFA), *verdict) == verdict
+        learn(blank := Loudspeakers(), SOFA, verdict, 6)
         assert winner(blank, heard_from(SOFA), MORE_LIKE_TALK) == TALK
+
+
+def test_a_listener_learns_from_the_classifiers_answers_and_not_from_its_own():
+    listener = Learner(Home()).listener()
+    blank = listener.analyser(demo_sound("absence").T)
+
+    def read(verdict):
+        scores, signature = np.float32(list(verdict[0].values())), heard_from(SOFA)
+        outputs = replace(blank.outputs, scores=scores, signature=signature)
+        features = replace(blank.features, signature=signature)
+        analysis = replace(blank, outputs=outputs, features=features, sounds=verdict[1])
+        return listener.interpret(analysis, None)
+
+    for _ in range(6):
+        read(SURE_TV)
+    first, *_, last = (read(MORE_LIKE_TALK) for _ in range(8))
+    assert (first.activity, first.decided_by, last.activity) == (TV, "place", TALK)
+    assert first.sounds["tv"] > 0.5 > last.sounds["tv"]

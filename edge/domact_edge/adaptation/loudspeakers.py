@@ -1,12 +1,10 @@
 """Learns where a home's loudspeakers are, with no lesson, and tells the TV from people by that."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from domact_edge.adaptation.distances import Distances
-from domact_edge.core.ndarrays import Doubles
 from domact_edge.features.signature import Signature
 
 TV_ACTIVITY, TALK_ACTIVITY = "watching_tv", "social_activity"
@@ -16,12 +14,14 @@ TV, TALK = "tv", "talk"
 VOICES_ALONE = 0.7  # the score of the two activities together, in a window that is learned from
 SURE_LEAD = 0.2  # of one sound's score over the other's
 NEAR, FAR = 0.05, 0.1  # distances between signatures
-LEAST_TV_WINDOWS = 4
+LEAST_TV_WINDOWS, LEAST_MAJORITY = 3.5, 1.5  # four and two windows, less what they have faded
 TALK_TO_TV = 0.9  # the share of talk from a loudspeaker's place that is taken for the TV
 TV_ELSEWHERE = 0.1  # the factor on the TV's score, far from every loudspeaker
 MEMORY_WINDOWS = 60  # of one place
 MOST_PLACES = 12
 LEAST_VOICES = 0.01  # under this score no place could change the answer
+
+Scores = dict[str, float]
 
 
 @dataclass
@@ -34,7 +34,7 @@ class _Place:
 
     @property
     def is_loudspeaker(self) -> bool:
-        return self.tv_windows >= LEAST_TV_WINDOWS - 0.5 and self.tv_windows > self.talk_windows
+        return self.tv_windows > max(LEAST_TV_WINDOWS, self.talk_windows + LEAST_MAJORITY)
 
     def add(self, signature: Signature, is_tv: bool) -> None:
         kept = 1 - 1 / MEMORY_WINDOWS
@@ -52,22 +52,15 @@ class Loudspeakers:
     move, or with the channels rotated, the TV is simply in a new place. Nothing is stored.
     """
 
-    def __init__(self, labels: Sequence[str]) -> None:
-        """Take the classifier's labels."""
-        pair = TV_ACTIVITY, TALK_ACTIVITY
-        self._voices = [labels.index(each) for each in pair] if set(pair) <= set(labels) else []
+    def __init__(self) -> None:
         self._places: list[_Place] = []
         """The one that was heard last comes last."""
         self._to_loudspeakers: Distances | None = None
 
-    def learn(self, signature: Signature, scores: Doubles, sounds: dict[str, float]) -> None:
+    def learn(self, signature: Signature, scores: Scores, sounds: Scores) -> None:
         """Take the classifier's own answer to a whole window."""
         lead = sounds.get(TV, 0) - sounds.get(TALK, 0)
-        if (
-            abs(lead) < SURE_LEAD
-            or scores[self._voices].sum() < VOICES_ALONE
-            or not signature.any()
-        ):
+        if abs(lead) < SURE_LEAD or _voices(scores, sounds) < VOICES_ALONE or not signature.any():
             return
         apart = Distances([each.signature for each in self._places])(signature[None])[0]
         (near,) = np.nonzero(apart < NEAR)
@@ -79,26 +72,23 @@ class Loudspeakers:
         found = [each.signature for each in self._places if each.is_loudspeaker]
         self._to_loudspeakers = Distances(found) if found else None
 
-    def weigh(
-        self, signature: Signature, scores: Doubles, sounds: dict[str, float]
-    ) -> tuple[Doubles, dict[str, float]]:
+    def weigh(self, signature: Signature, scores: Scores, sounds: Scores) -> tuple[Scores, Scores]:
         """Return the scores of the activities and of the sounds, given where they came from.
 
         Voices from a loudspeaker's place are the TV. A window whose place is far from them all
         holds something else as well, so the TV alone is then an unlikely answer.
         """
-        if self._to_loudspeakers is None or scores[self._voices].sum() < LEAST_VOICES:
+        if self._to_loudspeakers is None or _voices(scores, sounds) < LEAST_VOICES:
             return scores, sounds
         distance = float(np.fmin.reduce(self._to_loudspeakers(signature[None])[0]))
         if np.isnan(distance):
             return scores, sounds
-        farness = min(max((distance - NEAR) / (FAR - NEAR), 0), 1)
-        (tv, talk), weighed, moved = self._voices, scores.copy(), TALK_TO_TV * (distance < NEAR)
-        weighed[tv] = scores[tv] * TV_ELSEWHERE**farness + moved * scores[talk]
-        weighed[talk] *= 1 - moved
-        from_tv = moved * sounds[TALK]
-        named = {TV: min(sounds[TV] + from_tv, 1), TALK: sounds[TALK] - from_tv}
-        return weighed / weighed.sum(), sounds | named
+        if distance < NEAR:
+            return _to_tv(scores, TALK_ACTIVITY, TV_ACTIVITY), _to_tv(sounds, TALK, TV)
+        farness = min((distance - NEAR) / (FAR - NEAR), 1)
+        weighed = scores | {TV_ACTIVITY: scores[TV_ACTIVITY] * TV_ELSEWHERE**farness}
+        total = sum(weighed.values())
+        return {name: score / total for name, score in weighed.items()}, sounds
 
     def _least_useful(self) -> int:
         """Return the place to drop. People make many places, which must not crowd out the TV."""
@@ -107,3 +97,15 @@ class Loudspeakers:
         if len(speakers) > MOST_PLACES // 2:
             return speakers[0]
         return next(index for index in places if index not in speakers)
+
+
+def _voices(scores: Scores, sounds: Scores) -> float:
+    """Return the score of TV and talk together, or 0 for a model that lacks either."""
+    if TV_ACTIVITY in scores and TALK_ACTIVITY in scores and TV in sounds and TALK in sounds:
+        return scores[TV_ACTIVITY] + scores[TALK_ACTIVITY]
+    return 0
+
+
+def _to_tv(scores: Scores, talk: str, tv: str) -> Scores:
+    moved = TALK_TO_TV * scores[talk]
+    return scores | {tv: min(scores[tv] + moved, 1), talk: scores[talk] - moved}

@@ -4,14 +4,17 @@ from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from domact_edge.adaptation.attribution import Cause, decided_by
 from domact_edge.adaptation.clusters import Cluster
 from domact_edge.adaptation.fitted import Adaptation
+from domact_edge.adaptation.loudspeakers import Loudspeakers, Scores
 from domact_edge.adaptation.places import Arrangement, ChannelOrder
 from domact_edge.audio.profiles import ArrayProfile
 from domact_edge.audio.sources import Heard
 from domact_edge.core.ndarrays import Doubles, Floats
-from domact_edge.features.signature import Compass, rotate
+from domact_edge.features.signature import Compass, Signature, rotate
 from domact_edge.features.stored import WindowFeatures
 from domact_edge.models.analyser import Analyser, Analysis
 from domact_edge.models.outputs import ModelOutputs
@@ -65,6 +68,7 @@ class Listener:
     def __init__(self, analyser: Analyser, adaptation: Adaptation) -> None:
         self.analyser, self.adaptation = analyser, adaptation
         self.arrangement, self.channel_order = Arrangement(), ChannelOrder()
+        self.loudspeakers = Loudspeakers()
         self._profile: ArrayProfile | None = None
         self._compass: Compass | None = None
 
@@ -92,8 +96,11 @@ class Listener:
         if rotation := self.channel_order.rotation:
             outputs = replace(outputs, signature=rotate(signature, rotation))
         own, typical = adaptation.nearest_cluster(outputs)
+        self.loudspeakers.learn(signature, self._by_label(analysis.outputs), analysis.sounds)
+        named, sounds = self._place_voices(signature, scores, analysis.sounds)
+        scores = np.array(list(named.values()))
         return Reading(
-            scores=dict(zip(adaptation.activities, scores.tolist(), strict=True)),
+            scores=named,
             cluster=own.id if own else analysis.model_cluster,
             model_cluster=analysis.model_cluster,
             own_cluster=own,
@@ -104,7 +111,7 @@ class Listener:
             outputs=outputs,
             vote=vote,
             decided_by=decided_by(analysis.outputs.scores, outputs.scores, corrected, scores),
-            sounds=analysis.sounds,
+            sounds=sounds,
             taught=int(scores.argmax()) in adaptation.taught,
             someone=self._is_clearly_someone(outputs),
         )
@@ -114,14 +121,25 @@ class Listener:
         if (early := self.analyser.early(samples)) is None:
             return None
         outputs = self.adaptation.second_opinion(early.outputs)
-        scores = adapt(self.adaptation, outputs, copy(self.arrangement))[-1].tolist()
-        named = dict(zip(self.adaptation.activities, scores, strict=True))
-        return Look(named, None, early.sounds, someone=self._is_clearly_someone(outputs))
+        scores = adapt(self.adaptation, outputs, copy(self.arrangement))[-1]
+        named, sounds = self._place_voices(outputs.signature, scores, early.sounds)
+        return Look(named, None, sounds, someone=self._is_clearly_someone(outputs))
+
+    def _place_voices(
+        self, signature: Signature, scores: Doubles, sounds: Scores
+    ) -> tuple[Scores, Scores]:
+        """Weigh the activities and sounds by the loudspeakers' places. A lesson outranks those."""
+        named = dict(zip(self.adaptation.activities, scores.tolist(), strict=True))
+        weighed, sounds = self.loudspeakers.weigh(signature, named, sounds)
+        return named if int(scores.argmax()) in self.adaptation.taught else weighed, sounds
+
+    def _by_label(self, outputs: ModelOutputs) -> Scores:
+        labels = self.analyser.bundle.manifest.labels
+        return dict(zip(labels, outputs.scores.tolist(), strict=True))
 
     def _is_clearly_someone(self, outputs: ModelOutputs) -> bool:
         # Lessons sharpen the choice among activities, also for a bark that is none of them.
-        labels = self.analyser.bundle.manifest.labels
-        return is_clearly_someone(dict(zip(labels, outputs.scores.tolist(), strict=True)))
+        return is_clearly_someone(self._by_label(outputs))
 
     def window_message(self, answer: Answer | None, time: str) -> dict[str, Any]:
         """Return the payload of the `window` topic, which `classify --json` prints too."""
