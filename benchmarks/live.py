@@ -13,7 +13,7 @@ import time
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
 import soundfile
@@ -109,14 +109,14 @@ def main():
         plugin, broker = build_alsa_plugin(folder), Mosquitto(folder).start()
         stack.callback(broker.stop)
 
-        def starter(name, channels, *command):
-            (own := folder / f"{name}-device").mkdir()
+        def starter(channels, *command):
+            own = Path(mkdtemp(dir=folder))
             device = FakeMicrophone(own, plugin, sound[:, :channels], speed=1)
             quiet = dict.fromkeys(["stdout", "stderr"], subprocess.DEVNULL)
             return lambda: subprocess.Popen(command, env=device.environment | environment, **quiet)
 
         loop = Path(__file__).with_name("yamnet_loop.py")
-        starters = {"YAMNet loop": starter("loop", 1, sys.executable, loop, yamnet)}
+        starters = {"YAMNet loop": starter(1, sys.executable, loop, yamnet)}
         for name, sound_model in {"domact": "off", "everything on": yamnet}.items():
             home = "--state-dir", folder / name, "--runtime", args.runtime
             home += "--sound-model", sound_model
@@ -125,7 +125,7 @@ def main():
             if sound_model != "off":
                 teach_sounds(days, folder, *home)
             run = EDGE, "run", "--device", "mic", "--mqtt", broker.url, *home
-            starters[name] = starter(name, 4, *run)
+            starters[name] = starter(4, *run)
         heard = broker.subscribe()
         print(f"--help: {np.median([help_s() for _ in range(STARTS)]):.2f} s")
         starts = [start_s(starters["domact"], heard) for _ in range(STARTS)]
