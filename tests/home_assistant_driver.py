@@ -35,11 +35,15 @@ async def start(folder, port):
 
 async def main(folder, port):
     hass = await start(folder, int(port))
-    calls = []
-    for domain, service in (("light", "turn_off"), ("fan", "turn_on"), ("notify", "notify")):
-        hass.services.async_register(
-            domain, service, core.callback(lambda call: calls.append(call.domain))
-        )
+    calls, skipped_s, real_time = [], 0, hass.loop.time
+    hass.loop.time = lambda: real_time() + skipped_s  # so that no test waits out a `for:`
+
+    @core.callback
+    def note(call):
+        calls.append(call.data.get("message") or f"{call.domain}.{call.service}")
+
+    for service in ("light.turn_on", "light.turn_off", "fan.turn_on", "notify.notify"):
+        hass.services.async_register(*service.split("."), note)
     while line := await asyncio.to_thread(sys.stdin.readline):
         order = json.loads(line)
         if "automations" in order:
@@ -50,9 +54,16 @@ async def main(folder, port):
             await hass.services.async_call(
                 *order["service"].split("."), order["data"], blocking=True
             )
+        if "skip_s" in order:
+            skipped_s += order["skip_s"]
+            await asyncio.sleep(0.1)
+        await hass.async_block_till_done()
         entities = entity_registry.async_get(hass).entities.values()
         answer = {
             "states": {state.entity_id: state.state for state in hass.states.async_all()},
+            "attributes": {
+                each: dict(hass.states.get(each).attributes) for each in order.get("attributes", [])
+            },
             "disabled": [entity.entity_id for entity in entities if entity.disabled],
             "devices": len(device_registry.async_get(hass).devices),
             "calls": calls,
