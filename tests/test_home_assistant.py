@@ -191,10 +191,10 @@ def test_the_lights_follow_someone_in_and_out(kitchen):
 
 
 def test_the_fan_comes_on_for_cooking_with_the_tv_on(kitchen, data):
-    tv = television(data, 100) + hiss(100)
+    tv = television(data, 70) + hiss(70)
     assert "fan.turn_on" not in kitchen.stream(tv[:640_000]).calls()
     assert kitchen.hass.state("binary_sensor", "sound_tv") == "on"
-    frying = recorded(data, "frying_pan", 60)
+    frying = recorded(data, "frying_pan", 30)
     assert "fan.turn_on" in kitchen.stream(tv[640_000:] + frying).calls()
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from domact_edge.adaptation.loudspeakers import Loudspeakers
 from domact_edge.adaptation.places import Arrangement, ChannelOrder
 from domact_edge.audio.blocks import Block
 from domact_edge.audio.channels import no_signal
@@ -154,6 +155,7 @@ class Room:
         if recording and erasure.covers(recording.activity):
             self.sessions.recording = None
         if erasure.span or erasure.everything:
+            self.listener.loudspeakers = Loudspeakers()
             self.sounds.recent.clear()
             self.sessions.sounds_to_learn.clear()
         for holder in (self.history, self.pending_ends, self.publisher):
