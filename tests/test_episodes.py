@@ -14,7 +14,9 @@ from hypothesis import strategies as st
 
 from domact_edge.core.episodes import ACTIVITY, SOUND, Episode, daily_totals
 from domact_edge.storage import episodes
+from domact_edge.storage.database import Database
 from domact_edge.storage.home import Home
+from domact_edge.storage.migrations import migrate
 from stepped import stored_bytes
 
 SPANS = st.tuples(st.integers(0, 40), st.integers(1, 20)).map(lambda s: (s[0], s[0] + s[1]))
@@ -70,6 +72,13 @@ def test_sounds_overlap_each_other_but_not_themselves():
     assert home.episodes.last_times(SOUND, 60) == {"tv": 60, "talk": 50}
 
 
+def test_a_damaged_row_is_left_out():
+    home = Home()
+    for row in (("a", -1e300, 5), ("a", 5, 1e300), ("a", 5, "x"), (b"a", 1, 2), ("b", 6, 7)):
+        home.db.run("INSERT INTO episodes VALUES (NULL, 'activity', ?, ?, ?, 0, NULL)", *row)
+    assert [*home.episodes.between()] == [Episode("b", 6, 7)] and home.episodes.extent() == (6, 7)
+
+
 def test_retention_also_shortens_a_long_episode():
     home = Home()
     home.episodes.save(ACTIVITY, Episode("cooking", 1_000, 1_100), 100)
@@ -95,7 +104,8 @@ def test_days_are_local_across_daylight_saving(zone, rules, day, hours):
     assert totals[2].day == day
 
 
-def test_a_released_home_gets_episodes_from_its_journal(home):
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_older_home_gets_episodes_from_its_journal(home, version):
     shutil.copytree(Path(__file__).parent / "homes/1", home)
     heard = ["absence"] * 4 + ["cooking"] + ["absence"] * 3 + ["cooking"] * 12
     with closing(sqlite3.connect(home / "home.sqlite")) as db, db:
@@ -103,6 +113,7 @@ def test_a_released_home_gets_episodes_from_its_journal(home):
             at_s = 10 * row + 500 * (row > 15)
             change = "UPDATE journal SET activity = ?, age_s = ?, epoch_s = ? WHERE id = ?"
             db.execute(change, [activity, 10 * row, 1_000 + at_s, row])
+    migrate(Database(home / "home.sqlite"), home, version).close()
     assert [each[:3] for each in Home(home).episodes.between()] == [
         ("absence", 1_000, 1_080),
         ("cooking", 1_080, 1_150),

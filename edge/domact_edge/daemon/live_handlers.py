@@ -107,20 +107,7 @@ class LiveHandlers:
                 if lesson and not self._home.lessons.exists(lesson.lesson):
                     room.sessions.lesson = None
                 room.take_sounds(analyser.bundle.manifest.sounds, taught_sounds)
-                if reply and (renamed := reply.details.get("renamed")):
-                    room.rename(Renaming(**renamed))
-                    self._form = TeachingForm(minutes=self._form.minutes)
-                if self._history_may_change:
-                    self._history_may_change = False
-                    room.today.refresh()
-                if erasure:
-                    room.forget(erasure)
-                    self._form.doubted = None
-                form = self._form
-                if erasure and (
-                    erasure.covers(form.activity) or erasure.covers(form.sound, kind=SOUND)
-                ):
-                    self._form = TeachingForm()
+                self._follow_the_history(reply, erasure)
                 return reply
 
             return finish
@@ -224,15 +211,28 @@ class LiveHandlers:
             )
         )
 
+    def _follow_the_history(self, reply: Reply | None, erasure: Erasure | None) -> None:
+        """Bring what is in memory into line with what a job has corrected, renamed or erased."""
+        room, form = self._room, self._form
+        if self._history_may_change:
+            self._history_may_change = False
+            room.today.refresh()
+        if reply and (renamed := reply.details.get("renamed")):
+            room.rename(Renaming(**renamed))
+            self._form = TeachingForm(minutes=form.minutes)
+        if erasure:
+            room.forget(erasure)
+            form.doubted = None
+            if erasure.covers(form.activity) or erasure.covers(form.sound, kind=SOUND):
+                self._form = TeachingForm()
+
     def _before_changing_history(self) -> None:
         self._room.write_history()
         self._history_may_change = True
 
     def _teach_recent_sound(self, request: requests.TeachRecentSound) -> SlowJob:
-        excerpt, teaching = (
-            self._room.sounds.recent.last(60 * request.minutes),
-            self._handlers.teaching,
-        )
+        teaching = self._handlers.teaching
+        excerpt = self._room.sounds.recent.last(60 * request.minutes)
         return self.fitting(
             lambda: teaching.learn_sound(
                 request.sound, "recent", learn_sound([excerpt]), request.occupied

@@ -16,6 +16,7 @@ from domact_edge.core.episodes import ACTIVITY, SOUND, Episode, Kind
 from domact_edge.storage.database import Database
 
 ROWS_A_READ = 10_000
+UNDAMAGED = "start_s >= 0 AND end_s BETWEEN start_s AND 1e11 AND typeof(name) = 'text'"
 ADJACENT_S = 0.25  # times are stored to a tenth of a second, so neighbours can miss by that
 JITTER_S = 2  # between the journal's windows, whose times are whole seconds
 
@@ -61,7 +62,8 @@ class Episodes:
 
     def extent(self) -> tuple[float, float] | None:
         """Return the Unix times of the first start and the last end, if there is any history."""
-        ((first_s, last_s),) = self._db.rows("SELECT min(start_s), max(end_s) FROM episodes")
+        query = f"SELECT min(start_s), max(end_s) FROM episodes WHERE {UNDAMAGED}"
+        ((first_s, last_s),) = self._db.rows(query)
         return None if first_s is None else (first_s, last_s)
 
     def last_times(self, kind: Kind, until_s: float) -> dict[str, float]:
@@ -69,7 +71,7 @@ class Episodes:
         if kind == ACTIVITY:  # a correction may hide an activity's last row
             return {each.name: each.end_s for each in self.between(kind, until_s=until_s)}
         query = "SELECT name, min(max(end_s), ?2) FROM episodes WHERE kind = ?1 AND start_s < ?2"
-        return dict(self._db.rows(f"{query} GROUP BY name", SOUND, until_s))
+        return dict(self._db.rows(f"{query} AND {UNDAMAGED} GROUP BY name", SOUND, until_s))
 
     def save(
         self,
@@ -127,7 +129,7 @@ class Episodes:
         query = (
             "SELECT start_s, end_s, name, ifnull(lesson, 0), id FROM episodes "
             "WHERE kind = ? AND end_s > ? AND start_s < ? AND (start_s, id) > (?, ?) "
-            f"ORDER BY start_s, id LIMIT {ROWS_A_READ}"
+            f"AND {UNDAMAGED} ORDER BY start_s, id LIMIT {ROWS_A_READ}"
         )
         after = -math.inf, 0
         while rows := self._db.rows(query, kind, since_s, until_s, *after):
