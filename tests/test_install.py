@@ -16,6 +16,7 @@ import tomli
 from domact_edge.audio import devices, profiles
 from domact_edge.diagnostics import hardware
 from domact_edge.install import prompts
+from domact_edge.mqtt.messages import RETAINED
 from domact_edge.storage.migrations import VERSION
 from rig import BIN, assert_one_line_error, demo_sound, edge, json_lines, piano, wait_until, write
 
@@ -81,7 +82,7 @@ def test_install_upgrade_and_uninstall(install, root, mosquitto, tmp_path):
     assert json_lines("teach", "--list", "--state-dir", tmp_path / "restored")[0]["windows"] == 2
 
     before = mosquitto.subscribe(LOGIN)
-    wait_until(lambda: len(before.messages) == 5)
+    wait_until(lambda: len(before.messages) == len(RETAINED) + 1)  # and the device
     assert edge("uninstall", "--root", root).returncode == 0
     after = mosquitto.subscribe(LOGIN)
     after.client.publish("test/last", "marker")
