@@ -103,7 +103,9 @@ class Room:
 
     def hear(self, heard: Heard) -> None:
         window = self.hearing.window(heard)
-        answer, self.health.window_ms = window.answer, window.took_ms
+        answer, shown_ms = window.answer, self.health.window_ms
+        if not (shown_ms and shown_ms / 2 < window.took_ms < 2 * shown_ms):
+            self.health.window_ms = window.took_ms  # or `health` would be sent with every window
         message = self.listener.window_message(answer, self._now())
         self.publisher.publish("window", message | {"sounds": self.sounds.pop_heard()})
         if answer is None:
