@@ -13,6 +13,7 @@ gain is in the mean recall of all nine activities on `test`.
 """
 
 import argparse
+import csv
 import shutil
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -28,12 +29,13 @@ from render_homes import RATE, furnish, read_sounds
 from teaching import changed
 
 SPAN_S, SPANS_AN_ACTIVITY = 240, 2
+REAL_HOME = "ucsd-pi"
 MINUTES, WINDOWS_A_MINUTE, RANDOM_DRAWS = 5, 6, 3
 
 
 def recalls(labels, answers):
     labels, answers = np.array(labels), np.array(answers)
-    return {name: 100 * np.mean(answers[labels == name] == name) for name in ACTIVITIES}
+    return {name: 100 * np.mean(answers[labels == name] == name) for name in set(labels)}
 
 
 class Trial:
@@ -146,6 +148,24 @@ def advice_against_chance(trial, listener, rng):
     }
 
 
+def real_home(sites, model):
+    """Teach the first two minutes of each sound of a real home, or the last, and test the rest."""
+    with (sites / "manifest.csv").open(newline="") as file:
+        rows = [row for row in csv.DictReader(file) if row["group"] == REAL_HOME]
+    for name, order in (("first", rows), ("last", rows[::-1])):
+        parts, seen = {"teach": [], "test": []}, Counter()
+        for row in order:
+            seen[activity := row["activity"]] += 1
+            part = "teach" if seen[activity] <= 2 * WINDOWS_A_MINUTE else "test"
+            parts[part].append((sites / row["file"], activity))
+        with TemporaryDirectory() as folder:
+            trial = Trial(Path(folder), model, folder)
+            linked(trial.parts / "test", parts["test"])
+            trial.edge("teach", linked(trial.parts / "teach", parts["teach"]))
+            estimate, true, _ = judged(trial.edge("check")[0], trial.on_test())
+        print(f"{REAL_HOME}, lessons alone, the {name} taught: {estimate:.1f}, truly {true:.1f}")
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -155,7 +175,10 @@ def main():
     parser.add_argument("--seed", type=int, default=0, help="the seed that it was given")
     parser.add_argument("--model", type=Path, default=HELD_OUT)
     parser.add_argument("--no-advice", action="store_true", help="measure only the estimates")
+    parser.add_argument("--sites", type=Path, help="real recordings, for one real home too")
     args = parser.parse_args()
+    if args.sites:
+        real_home(args.sites, args.model)
     clips = read_sounds(args.sounds, ["4"])
     estimates, gains = defaultdict(list), defaultdict(lambda: defaultdict(list))
     for home in sorted(args.homes.glob("home-*")):

@@ -110,6 +110,11 @@ def test_the_last_days_show_misses_but_cannot_hide_those_of_the_lessons():
     assert recall.pooled(bad, steady, 1) is None
 
 
+def test_a_long_activity_does_not_count_against_a_rare_one():
+    stretches = [Stretch(0, 86_400, scores(0.99)), Stretch(86_400, 86_460, scores(0.01))]
+    assert recall.on_stretches(stretches, ACTIVITIES)["dishwashing"].shares[2] > 0.99
+
+
 def test_only_long_and_unsure_stretches_are_doubts_and_neighbours_join():
     stretches = [
         Stretch(0, 1800, scores(0.99)),
@@ -153,3 +158,19 @@ SPANS = st.lists(st.integers(0, 30), min_size=2, max_size=2).map(sorted).map(tup
 def test_outside_leaves_just_the_seconds_in_no_hole(span, holes):
     left = [second for part in outside(span, holes) for second in range(*part)]
     assert left == [s for s in range(*span) if not any(s in range(*hole) for hole in holes)]
+
+
+def test_an_unsure_stretch_is_offered_until_its_command_is_run(tmp_path, home):
+    # Two names for one sound leave every window of it in doubt.
+    for seed, name in enumerate(("Piano", "Harp")):
+        write(tmp_path / f"lessons/{name}/a.wav", piano(6, seed)[:, 0])
+    json_lines("teach", tmp_path / "lessons")
+    evening = write(tmp_path / "evening.wav", piano(42, seed=2)[:, 0])
+    json_lines("run", "--input", evening, "--start", "2026-05-01T18:00", "--state-dir", home)
+    result, rows = checked()
+    (doubt,) = result["doubtful"]
+    assert {doubt["activity"], doubt["runner_up"]} == {"Piano", "Harp"}
+    assert doubt["duration_s"] >= 300 and " --since 2026-05-01T18:0" in doubt["command"]
+    assert rows["Piano"]["with_last_days"] and rows["Piano"]["recall"] < 0.8
+    json_lines(*shlex.split(doubt["command"])[1:])
+    assert checked()[0]["doubtful"] == []

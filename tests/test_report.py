@@ -10,11 +10,13 @@ import pytest
 from rich.console import Console
 
 from domact_edge.adaptation.attribution import decided_by
+from domact_edge.control import requests
 from domact_edge.core.episodes import ACTIVITY, SOUND, Episode
 from domact_edge.storage.home import Home
 from domact_edge.views.live import render
 from domact_edge.views.report import DETAILED_DAYS, render_report
-from rig import assert_one_line_error, edge, json_lines
+from rig import assert_one_line_error, edge, json_lines, piano
+from stepped import Stepped
 
 HOSTILE = '"><img src=x>{{ 7 * 7 }}[red]'
 
@@ -116,3 +118,12 @@ def test_the_live_view_has_the_sounds_and_the_last_answers_newest_first():
         f"18:00:30 {HOSTILE} 1 90% a lesson",
         "18:00:00 cooking 3 90% the place (2), the sound (1)",
     ]
+
+
+def test_a_daemon_tells_watch_that_a_lesson_decided(home):
+    stepped = Stepped(home).play(piano(1)[:, :1])
+    stepped.ask(requests.TeachRecent("Piano", 1, None))
+    recent = stepped.play(piano(1, seed=1)[:, :1]).handlers.snapshot()["recent"]
+    stepped.close()
+    assert [each["decided_by"] for each in recent] == ["sound", "lesson"]
+    assert recent[1]["activity"] == "Piano"

@@ -26,6 +26,7 @@ from domact_edge.pipeline.stretches import GAP_S, Stretch, recent_stretches
 from domact_edge.storage.journal import DAY_S
 
 FEWEST_WINDOWS = 5  # to give a recall; a live lesson of one minute has so many
+FEWEST_HITS = 2  # in the last days, for those to count
 LEAST_SHARE = 0.02  # of an activity's windows, to say that it is taken for something
 UNTAUGHT_NEED = 0.4  # a first lesson comes before any activity that is missed less than this
 FIRST_MINUTES, FURTHER_MINUTES = 1, 2  # a minute each of several gains more than several of one
@@ -146,8 +147,10 @@ def _on_lessons(
     score: Score, left_out: LeftOut, heard: recall.Answers | None, names: list[str]
 ) -> Score:
     shares: Doubles | None = None
-    if heard and min(heard.windows, len(left_out.scores)) >= FEWEST_WINDOWS:
-        shares = recall.pooled(left_out, heard, names.index(score.activity))
+    own = names.index(score.activity)
+    # An activity that was hardly ever the answer may just not have happened.
+    if heard and heard.hits(own) >= FEWEST_HITS and len(left_out.scores) >= FEWEST_WINDOWS:
+        shares = recall.pooled(left_out, heard, own)
     score = replace(score, with_last_days=shares is not None)
     shares = recall.on_lessons(left_out).shares if shares is None else shares
     by_name = dict(zip(names, shares.tolist(), strict=True))
@@ -185,7 +188,7 @@ def _need_of_a_first_lesson(
         alike[: len(mean)] += mean
     need = dict(zip(names, alike.tolist(), strict=True))
     for name, answers in heard.items():
-        need[name] += answers.windows * (1 - answers.shares[names.index(name)])
+        need[name] += answers.windows - answers.hits(names.index(name))
     if sum(each.duration_s for each in stretches) < DAY_S:
         return need
     answered = {names[index] for each in stretches for index in each.scores.argmax(axis=1)}

@@ -18,6 +18,7 @@ from domact_edge.storage.home import Home
 SHARPENING = 1.5  # scores to this power are about the chances of each answer on new sound
 STRETCH_SHARPENING = 4.0  # a whole stretch is far surer of its activity than a window
 SAME_LESSON_WEIGHT = 0.25  # of a window that was tested on the rest of its own lesson
+LEAST_CHANCE = 0.01  # over long nights, smaller ones would swamp an activity that is rare
 MOST_HEARD_WEIGHT = 60.0  # the last days have no labels, so they count as at most so many windows
 CONTRADICTION = 0.25  # lessons that score this much lower show a mistake that the days cannot
 
@@ -29,6 +30,10 @@ class Answers:
     shares: Doubles
     """For each of the home's activities; they sum to 1."""
     windows: float
+
+    def hits(self, own: int) -> float:
+        """Return the number of windows that got the right answer, which is at that index."""
+        return self.windows * float(self.shares[own])
 
 
 def sharpened(scores: Doubles, power: float = SHARPENING) -> Doubles:
@@ -51,6 +56,7 @@ def on_stretches(stretches: Sequence[Stretch], activities: Sequence[str]) -> dic
     for each in stretches:
         whole = sharpened(each.scores.mean(axis=0), STRETCH_SHARPENING)
         truth = (sharpened(each.scores) + whole) / 2
+        truth[truth < LEAST_CHANCE] = 0
         answers = np.eye(len(activities))[each.scores.argmax(axis=1)]
         seconds += truth.T @ answers * each.duration_s / len(answers)
         windows += truth.sum(axis=0)

@@ -80,9 +80,11 @@ def _notes(check: Check) -> list[str]:
         )
     if any(each.method == "stretches" and not each.with_last_days for each in check.scores):
         notes.append(
-            "One lesson is too little to tell how an activity does on other days, or which is "
-            "the weakest. Check again once domact has heard each activity by itself."
+            "One lesson alone is too little to tell how an activity does on other days, or "
+            "whether it is the weakest. Check again when domact has heard more of it."
         )
+    if check.mean_recall is not None and not all(each.windows for each in check.scores):
+        notes.append("The mean leaves out the activities that have no figure. They may do worse.")
     return notes
 
 
