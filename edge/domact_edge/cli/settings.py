@@ -93,7 +93,7 @@ SoundModel = Annotated[
 ]
 Sounds = Annotated[
     str | None,
-    setting("sounds", "More sounds, or thresholds: 'Cat; dog=0.9; knock=off'.", metavar="LIST"),
+    setting("sounds", "More sounds, or thresholds: 'Cat; dog=0.3; knock=off'.", metavar="LIST"),
 ]
 Mirror = Annotated[
     str | None, typer.Option(metavar="URL", help="Download the sound model from here, not its hub.")

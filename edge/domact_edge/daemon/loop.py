@@ -86,8 +86,7 @@ class Daemon:
         if not dispatcher.busy:  # it reads the home, and would wait for the worker
             room.publish_today_if_due()
         room.publisher.follow_the_broker()
-        if room.publisher.delivered:
-            room.pending_ends.all_delivered()
+        room.pending_ends.follow(room.publisher.delivered)
 
     def close(self) -> None:
         room = self._room
@@ -103,8 +102,8 @@ class Daemon:
             room.publish_today()
             room.publisher.publish("status", "offline")
         room.publisher.close()
-        if self._online and room.publisher.delivered:
-            room.pending_ends.all_delivered()
+        if self._online:
+            room.pending_ends.follow(room.publisher.delivered, is_last_turn=True)
 
     def _do_what_is_due(self) -> list[Outcome]:
         sessions = self._room.sessions

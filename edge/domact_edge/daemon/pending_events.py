@@ -17,6 +17,8 @@ class PendingEnds:
     def __init__(self, state: State) -> None:
         self._state, self._pending = state, state.pending_ends
         self._under_way: dict[tuple[Kind, str], str] = {}
+        self._unsaved_turns: int | None = None
+        """How often `follow` has been called since an end that is not yet saved."""
 
     def left_over(self) -> list[tuple[Kind, dict[str, Any]]]:
         """Return the ends that an earlier run owes, as far as it had saved its running time."""
@@ -41,14 +43,24 @@ class PendingEnds:
         self._save(*(each for each in self._pending if each not in alike[1:]), new)
 
     def end(self, kind: Kind, name: str, details: dict[str, Any]) -> str:
-        """Save the end of something under way, and return its event's id."""
-        id_ = self._under_way.pop((kind, name))
-        self._save(*(replace(e, end=details) if e.id == id_ else e for e in self._pending))
+        """Note the end of something under way, and return its event's id.
+
+        It is saved only if it is not delivered at once, which spares the card a write.
+        """
+        id_, self._unsaved_turns = self._under_way.pop((kind, name)), self._unsaved_turns or 0
+        self._pending = tuple(replace(e, end=details) if e.id == id_ else e for e in self._pending)
         return id_
 
-    def all_delivered(self) -> None:
-        if len(self._pending) > len(self._under_way):
-            self._save(*filter(self._is_under_way, self._pending))
+    def follow(self, delivered: bool, is_last_turn: bool = False) -> None:
+        """Take, at each turn of the loop, whether every event so far has reached the broker."""
+        if delivered:
+            if len(self._pending) > len(self._under_way):
+                self._save(*filter(self._is_under_way, self._pending))
+        elif self._unsaved_turns is not None:
+            if self._unsaved_turns or is_last_turn:
+                self._save(*self._pending)
+            else:
+                self._unsaved_turns = 1
 
     def forget(self, erasure: Erasure) -> None:
         """Drop the ends that an erasure covers. What still goes on keeps its own."""
@@ -66,6 +78,7 @@ class PendingEnds:
             self._state.pending_ends = pending
 
         is_fewer, self._pending = len(pending) < len(self._pending), pending
+        self._unsaved_turns = None
         with suppress(StorageError):  # the journal reports a bad disk
             if is_fewer:  # a forgotten name must go even from a full disk
                 self._state.db.even_if_full(save)
