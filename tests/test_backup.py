@@ -348,7 +348,7 @@ def test_bad_backups_are_refused_and_change_nothing(taught, other_home, tmp_path
 KILLED = """
 import os, shutil, sys
 from pathlib import Path
-from domact_edge.cli.main import app
+from domact_edge.cli.app import app
 import domact_edge.install.restore
 
 for step in range(999):

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 
 from domact_edge.audio.devices import Hardware
 from domact_edge.cli import settings
-from domact_edge.cli.main import app
+from domact_edge.cli.app import app
 from domact_edge.install.sharing import shared_devices
 from domact_edge.models.bundle import Bundle
 from domact_edge.models.runtimes import onnx as onnx_runtime

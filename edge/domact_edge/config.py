@@ -27,6 +27,11 @@ def is_off(value: object) -> bool:
     return str(value).strip().lower() in OFF_WORDS
 
 
+def list_entries(value: str | None) -> list[str]:
+    """Return the entries of a setting that is a list."""
+    return [each for each in (value or "").split(LIST_SEPARATOR) if each.strip()]
+
+
 def discovery_prefix(value: object) -> str | None:
     """Return the prefix that the `home_assistant` setting means, or None for off."""
     if str(value).strip().lower() in ON_WORDS:

@@ -80,13 +80,13 @@ def open_recording(path: Path) -> Iterator[Stream]:
             raise DomactError(
                 f"cannot read {describe(path)}: {error.strerror}; check the path"
             ) from error
-        rate_hz, channels, _ = stream
+        rate_hz, channels, blocks = stream
         if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ or channels > MAX_CHANNELS:
             raise DomactError(
                 f"{describe(path)} has {channels} channels at {rate_hz} Hz; convert it to at "
                 f"most {MAX_CHANNELS} channels at {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz"
             )
-        yield stream
+        yield rate_hz, channels, (_checked(block, path) for block in blocks)
 
 
 @contextmanager
@@ -120,7 +120,7 @@ def read_windows(path: Path, hop_s: float = WINDOW_S) -> Iterator[Window]:
     with open_recording(path) as (rate_hz, channels, blocks):
         windower = Windower(rate_hz, channels, hop_s)
         for block in blocks:
-            yield from windower.push(_checked(block, path))
+            yield from windower.push(block)
         yield from _finish(windower, path)
 
 
@@ -132,7 +132,7 @@ def read_segments(
         segmenter = Segmenter(rate_hz, channels, hop_s)
         for block in blocks:
             on_arrival()
-            yield from segmenter.segments(_checked(block, path))
+            yield from segmenter.segments(block)
         yield from _finish(segmenter, path)
 
 

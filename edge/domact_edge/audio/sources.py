@@ -46,6 +46,10 @@ SourceEvent = Heard | Block | Opened | Dropped | Fault | None
 """None is a tick. A source is never silent for much longer than TICK_S."""
 
 
+Segments = Callable[[Callable[[], None]], Iterator[Block | Window]]
+"""Starts reading a recording, and calls its argument whenever sound arrives."""
+
+
 class Source(Protocol):
     live: bool
     muted: bool
@@ -65,11 +69,10 @@ class Replay:
 
     def __init__(
         self,
-        read: Callable[[Callable[[], None]], Iterator[Block | Window]],
+        read: Segments,
         profile: ArrayProfile | None,
         clock: ReplayClock,
     ) -> None:
-        """Take `read`, which starts the reading and calls its argument as sound arrives."""
         self._segments, self._profile = read(self._note_arrival), profile
         self._arrived_s = math.inf
         self.clock, self.live, self.muted = clock, False, False

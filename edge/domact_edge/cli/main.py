@@ -1,76 +1,25 @@
-"""Defines the command `domact-edge`."""
+"""Starts the command `domact-edge`."""
 
-from typing import Annotated
+import os
 
-import typer
-
-from domact_edge.cli.backup import backup, restore
-from domact_edge.cli.bench import bench
-from domact_edge.cli.check import check
-from domact_edge.cli.classify import classify
-from domact_edge.cli.discover import discover
-from domact_edge.cli.doctor import doctor
-from domact_edge.cli.forget import forget
-from domact_edge.cli.health import health
-from domact_edge.cli.history import history
-from domact_edge.cli.install import install, uninstall
-from domact_edge.cli.model import model
-from domact_edge.cli.mute import mute
 from domact_edge.cli.password import hide_password
-from domact_edge.cli.record import record
-from domact_edge.cli.report import report
-from domact_edge.cli.rooms import rooms
-from domact_edge.cli.run import run
-from domact_edge.cli.runner import new_app, run_app, use_one_thread
-from domact_edge.cli.teach import teach
-from domact_edge.cli.watch import watch
+from domact_edge.cli.program import as_program
+from domact_edge.cli.run_options import handed_over
 
-app = new_app()
-
-
-def print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(f"domact {version('domact')}")
-        raise typer.Exit
-
-
-@app.callback()
-def about(
-    version: Annotated[
-        bool, typer.Option("--version", callback=print_version, help="Show the version.")
-    ] = False,
-) -> None:
-    """Hear what goes on in a room and publish it over MQTT, keeping no audio."""
-
-
-for command in (
-    run,
-    classify,
-    teach,
-    check,
-    history,
-    discover,
-    forget,
-    watch,
-    mute,
-    record,
-    report,
-    model,
-    backup,
-    restore,
-    bench,
-    doctor,
-    health,
-    install,
-    rooms,
-    uninstall,
-):
-    app.command()(command)
+PROGRAM = "domact-edge"
 
 
 def main() -> None:
-    hide_password()
-    use_one_thread()
-    run_app(app, "domact-edge")
+    # More threads only spin on small arrays. This must precede NumPy's import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if options := handed_over():
+        with as_program(PROGRAM):
+            from domact_edge.cli.listen import listen
+
+            listen(options)
+    else:
+        hide_password()
+        from domact_edge.cli.app import app
+        from domact_edge.cli.runner import run_app
+
+        run_app(app, PROGRAM)

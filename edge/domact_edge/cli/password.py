@@ -1,9 +1,9 @@
 """Keeps a broker's or a camera's password that was typed on the command line out of `ps`."""
 
-import os
 import sys
 
 from domact_edge.audio.stream_address import is_stream
+from domact_edge.cli.program import start_again
 
 BROKER, PASSWORD, DEVICE = "--mqtt", "--mqtt-password", "--device"
 
@@ -38,5 +38,4 @@ def hide_password() -> None:
     """Start again with any secrets in the environment, which other users cannot read."""
     arguments, variables = without_password(sys.argv[1:])
     if variables:
-        interpreter = sys.orig_argv[: len(sys.orig_argv) - len(sys.argv) + 1]
-        os.execve(sys.executable, [*interpreter, *arguments], os.environ | variables)
+        start_again(arguments, variables)

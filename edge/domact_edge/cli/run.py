@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from domact_edge.cli import console, settings
+from domact_edge.cli.run_options import RunOptions, hand_over
 from domact_edge.config import DISCOVERY_PREFIX, LOCAL_BROKER
 
 
@@ -50,18 +51,6 @@ def run(
     --demo and --input publish only if --mqtt is on the command line, and use a home only if
     --state-dir is.
     """
-    from domact_edge.audio.files import read_segments
-    from domact_edge.audio.microphone import Microphone
-    from domact_edge.audio.profiles import load_profile
-    from domact_edge.audio.sources import Replay, Source
-    from domact_edge.core.clock import ReplayClock
-    from domact_edge.daemon.room import RoomSettings
-    from domact_edge.daemon.sd_notify import Notifier
-    from domact_edge.daemon.service import ServiceSettings, run_service
-    from domact_edge.mqtt.broker import parse_broker
-    from domact_edge.mqtt.identity import names_from
-    from domact_edge.pipeline.learner import Learner
-    from domact_edge.storage.home import Home
     from domact_edge.storage.layout import default_folder
     from domact_edge.storage.rooms import room_key
     from domact_edge.storage.sound_model import find_sound_model
@@ -71,34 +60,56 @@ def run(
         raise typer.BadParameter("give only one of --device, --input and --demo.")
     if start and not replaying:
         raise typer.BadParameter("--start goes with --input or --demo.")
-    profile = load_profile(array) if array else None
-    notifier = Notifier()
-    source: Source = Microphone(device, profile, hop, notifier.present, stream_ca)
-    if replaying:
-        from domact_edge.audio.demo import demo_segments
-
-        source = Replay(
-            partial(read_segments, recording, hop) if recording else lambda _: demo_segments(hop),
-            profile,
-            ReplayClock((start or datetime.now()).timestamp()),
-        )
 
     def meant(key: str) -> bool:
         """Return whether a setting applies. Trying things must not disturb a live house."""
         return not replaying or settings.on_command_line(context, key)
 
-    login = mqtt_user, mqtt_password, mqtt_password_file, mqtt_ca
-    broker = parse_broker(mqtt, *login) if meant("mqtt") else None
     folder = (state_dir or default_folder()) if meant("state_dir") else None
     if folder is None and (fetched := find_sound_model(sound_model, state_dir)):
         sound_model = str(fetched)
-    listening = RoomSettings(
-        hop, 60 * hold_minutes, journal_days if folder else 0, settings.sound_choices(sounds)
-    )
     own = (context.default_map or {}).get("room")  # the option was read before the config
-    name = own if not room or (own and room_key(own) == room_key(room)) else room
-    names = names_from(node, name, home_assistant)
-    chosen = ServiceSettings(listening, broker, names, as_json, quiet)
-    run_service(
-        source, Learner(Home(folder, writable=True), model, runtime, sound_model), chosen, notifier
+    options = RunOptions(
+        device=device,
+        stream_ca=_text(stream_ca),
+        array=array,
+        hop_s=hop,
+        hold_s=60 * hold_minutes,
+        mqtt=mqtt if meant("mqtt") else "off",
+        mqtt_user=mqtt_user,
+        mqtt_password=mqtt_password,
+        mqtt_password_file=_text(mqtt_password_file),
+        mqtt_ca=_text(mqtt_ca),
+        node=node,
+        room=own if not room or (own and room_key(own) == room_key(room)) else room,
+        home_assistant=home_assistant,
+        home=_text(folder),
+        journal_days=journal_days if folder else 0,
+        model=_text(model),
+        runtime=runtime,
+        sound_model=sound_model,
+        sounds=sounds,
+        quiet=quiet,
+        as_json=as_json,
     )
+    if not replaying:
+        hand_over(options)
+    _replay(options, recording, start or datetime.now())
+
+
+def _replay(options: RunOptions, recording: Path | None, start: datetime) -> None:
+    """Listen to a recording, or with none to the demo."""
+    from domact_edge.audio.demo import demo_segments
+    from domact_edge.audio.files import read_segments
+    from domact_edge.cli.listen import listen
+    from domact_edge.core.clock import ReplayClock
+
+    clock, hop_s = ReplayClock(start.timestamp()), options.hop_s
+    if recording:
+        listen(options, (partial(read_segments, recording, hop_s), clock))
+    else:
+        listen(options, (lambda _: demo_segments(hop_s), clock))
+
+
+def _text(path: Path | None) -> str | None:
+    return None if path is None else str(path)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from domact_edge.config import KEYS, LIST_SEPARATOR, SYSTEM_CONFIG, read_settings
+from domact_edge.config import KEYS, SYSTEM_CONFIG, list_entries, read_settings
 from domact_edge.storage import rooms
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def on_command_line(context: typer.Context, key: str) -> bool:
 def sound_choices(sounds: str | None) -> "Choices":
     from domact_edge.sounds.choices import parse_choices
 
-    return parse_choices(each for each in (sounds or "").split(LIST_SEPARATOR) if each.strip())
+    return parse_choices(list_entries(sounds))
 
 
 def a_number(value: float) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 
 from domact_edge.core.ndarrays import Floats
 
-EDGES = np.unique(np.geomspace(3, 256, 25).round().astype(int))[:-1]  # spectrogram bins
+EDGES = np.array(sorted({round(3 * (256 / 3) ** (k / 24)) for k in range(24)}))  # spectrogram bins
 REMEMBERED = 60  # seconds
 LEAST_POWER = np.float32(1e-13)
 DEPTH = 1e-7  # of the loudest band; a codec or a gate leaves anything under that to chance

@@ -1,7 +1,6 @@
 """Computes the power spectrogram of a stream, block by block."""
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from domact_edge.audio.format import SAMPLE_RATE_HZ
 from domact_edge.core.ndarrays import Floats
@@ -24,8 +23,8 @@ class Spectrogram:
         samples = np.concatenate([self._rest, samples])
         count = max((len(samples) - FRAME_SAMPLES) // HOP_SAMPLES + 1, 0)
         self._rest = samples[count * HOP_SAMPLES :]
-        step = samples.itemsize
-        frames = as_strided(samples, (count, FRAME_SAMPLES), (HOP_SAMPLES * step, step))
+        strides = HOP_SAMPLES * samples.itemsize, samples.itemsize
+        frames: Floats = np.ndarray((count, FRAME_SAMPLES), samples.dtype, samples.data, 0, strides)
         parts = fft.rfft(frames * HANN).view(np.float32)
         np.square(parts, out=parts)
         return parts[:, ::2] + parts[:, 1::2]
