@@ -1,7 +1,9 @@
 """Builds continuous audio for the benchmarks of sounds, from recordings and measured rooms."""
 
 import csv
+from collections import defaultdict
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 
@@ -9,10 +11,14 @@ import numpy as np
 import soundfile
 from scipy.signal import oaconvolve
 
+from commands import HELD_OUT
 from domact_edge.audio.windows import loop
+from reaction import replay
 
 RATE = 16_000
 FLOOR_DBFS = -62
+SCENE_S = 120
+BACKGROUNDS = ["cooking", "talk", "tv"]
 
 
 @cache
@@ -99,12 +105,10 @@ def one_after_another(rng, some, seconds):
 
 def background(rng, kind, clips, house, loudspeakers, seconds, dbfs):
     """Return `cooking`, `talk` or `tv` across a room. The TV has speech, often over music."""
-    of = lambda activity: [each for each in clips if each.activity == activity]  # noqa: E731
-    sound = one_after_another(
-        rng, of("cooking" if kind == "cooking" else "social_activity"), seconds
-    )
+    activity = "cooking" if kind == "cooking" else "social_activity"
+    sound = one_after_another(rng, [each for each in clips if each.activity == activity], seconds)
     if kind == "tv":
-        music = one_after_another(rng, of("watching_tv"), seconds)
+        music = one_after_another(rng, [each for each in clips if each.sound == "music"], seconds)
         sound += music * 10 ** (rng.uniform(-20, 3) / 20)
         sound = through(sound, pick(rng, pick(rng, loudspeakers)))
     sound = through(sound, pick(rng, house))[: round(seconds * RATE)]
@@ -148,3 +152,63 @@ def beeps(rng, smoke_alarm=False):
         4 * np.pi * pitch * time
     )
     return (tone * np.convolve(is_on, np.ones(32) / 32, "same")).astype(np.float32)
+
+
+def other_sound(rng, clips, houses, loudspeakers, hours):
+    """Yield the names and samples of two-minute scenes, in which something always goes on.
+
+    Half are cooking, talk or the TV. The others have one kind of recording, or all kinds, with
+    pauses between, and half of those are played as they were recorded, with no room added.
+    """
+    kinds = sorted({each.activity for each in clips})
+    for number in range(round(hours * 3600 / SCENE_S)):
+        track, house, dbfs = floor(rng, SCENE_S), pick(rng, houses), rng.uniform(-45, -25)
+        if number % 2:
+            kind = pick(rng, BACKGROUNDS)
+            yield kind, track + background(rng, kind, clips, house, loudspeakers, SCENE_S, dbfs)
+            continue
+        kind, at_s, is_dry = pick(rng, [*kinds, "", ""]), 0, rng.random() < 0.5
+        while at_s < SCENE_S:
+            clip = pick(rng, [each for each in clips if each.activity == kind])
+            sound = clip.samples[: 30 * RATE]
+            heard = sound if is_dry else through(sound, pick(rng, house))
+            add(track, at_s, at_level(heard, dbfs + rng.uniform(-5, 5)))
+            at_s += len(sound) / RATE + rng.exponential(3)
+        yield kind or "animals, weather and the rest", track
+
+
+def sound_events(scenes, *options):
+    """Play scenes through `run`. Return each sound's episodes: the seconds of its two events."""
+    audio = ((each.clip(-1, 0.999) * 2**15).round().astype("<i2")[:, None] for each in scenes)
+    episodes = defaultdict(list)
+    for kind, payload in replay(audio, 1, [["--model", HELD_OUT, *options]])[0]:
+        if kind == "event" and "sound" in payload:
+            at_s = datetime.fromisoformat(payload["time"]).timestamp()
+            if payload["event_type"] == "sound_started":
+                episodes[payload["sound"]].append([at_s, None])
+            else:
+                episodes[payload["sound"]][-1][1] = at_s
+    return episodes
+
+
+def delay_s(episodes, onset_s, within_s):
+    """Return how long after an onset a sound started, or None."""
+    return next((at - onset_s for at, _ in episodes if 0 < at - onset_s <= within_s), None)
+
+
+def summary(delays):
+    found = [each for each in delays if each is not None]
+    return f"{len(found)} of {len(delays)}" + (f" in {np.median(found):.1f} s" if found else "")
+
+
+def add_arguments(parser):
+    parser.add_argument("data", type=Path, help="the folder with sounds/, sites/ and responses/")
+    parser.add_argument("--hours", type=float, default=8, help="of other sound")
+    parser.add_argument("--seed", type=int, default=0)
+
+
+def material(data):
+    """Return the recordings, houses and loudspeakers that no setting was chosen on."""
+    clips = recordings(data / "sounds", ["4"]) + recordings(data / "sites")
+    rooms = (responses(data / "responses", kind, tuning=False) for kind in ("room", "loudspeaker"))
+    return clips, *rooms

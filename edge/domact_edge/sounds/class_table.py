@@ -1,6 +1,8 @@
 """Says which of the sound model's classes speak for each built-in sound, and which against it.
 
-The thresholds were chosen on recordings other than those of the benchmarks.
+The thresholds were chosen on 16 hours of other sound, made of recordings that the benchmarks do
+not use: none of it starts `alarm`, `baby_crying` or `dog`, and each of the rest starts in about
+every other hour.
 """
 
 from dataclasses import dataclass
@@ -29,62 +31,61 @@ DISHES = ("Dishes, pots, and pans", "Cutlery, silverware")
 CLASS_SOUNDS = {
     "alarm": ClassSound(
         ("Alarm", "Alarm clock", "Smoke detector, smoke alarm", "Fire alarm", "Buzzer"),
-        threshold=0.25,
-        looks=12,
+        threshold=0.1,
+        looks=8,
         hold_s=10,
         rivals=(
             *("Vehicle", "Emergency vehicle", "Civil defense siren", "Bird", "Insect", FARM),
             *("Microwave oven", "Doorbell", "Tick-tock"),
         ),
+        rival_memory=0.92,
         hints=("Beep, bleep",),
     ),
     "doorbell": ClassSound(
-        ("Doorbell", "Ding-dong"),
+        ("Doorbell", "Ding-dong", "Ding"),
         threshold=0.025,
         looks=4,
         rivals=("Alarm clock", "Church bell", "Bicycle bell", "Chink, clink", *DISHES),
-        rival_weight=0.5,
-        rival_memory=0.97,
-        hints=("Ding", "Chime", "Bell"),
+        rival_memory=0.99,
+        hints=("Chime", "Bell"),
     ),
     "knock": ClassSound(
         ("Knock",),
-        threshold=0.12,
+        threshold=0.04,
         looks=4,
         rivals=(
             *("Walk, footsteps", "Chopping (food)", "Sliding door", "Typing", *DISHES),
             *("Cupboard open or close", "Drawer open or close"),
         ),
-        rival_memory=0.97,
+        rival_weight=2,
+        rival_memory=0.99,
         hints=("Door", "Tap"),
     ),
     "baby_crying": ClassSound(
         ("Baby cry, infant cry", "Crying, sobbing"),
-        threshold=0.1,
+        threshold=0.07,
         looks=12,
         hold_s=15,
         rivals=("Cat", "Laughter", "Gasp", "Door", "Creak", "Squeak", FARM),
     ),
     "dog": ClassSound(
         ("Bark", "Bow-wow", "Yip"),
-        threshold=0.17,
+        threshold=0.125,
         looks=8,
         hold_s=10,
         rivals=(
             *("Cat", "Bird", "Pig", "Howl", "Crying, sobbing", "Laughter", "Cough", "Sneeze"),
             *("Snoring", "Chewing, mastication", "Crunch", FARM),
         ),
-        rival_weight=0.5,
-        rival_memory=0.92,
+        rival_memory=0.97,
         hints=("Dog",),
     ),
     "glass_breaking": ClassSound(
         ("Shatter", "Breaking", "Smash, crash"),
-        threshold=0.1,
+        threshold=0.05,
         looks=4,
         rivals=("Keys jangling", "Coin (dropping)", "Rub", "Stir", "Water tap, faucet", *DISHES),
-        rival_weight=0.5,
-        rival_memory=0.97,
+        rival_memory=0.99,
         hints=("Glass",),
     ),
 }

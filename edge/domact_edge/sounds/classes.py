@@ -18,7 +18,7 @@ LOOK_HOP = SAMPLE_RATE_HZ // LOOKS_PER_S
 KEPT_SAMPLES = 160 * HOP  # two and a half seconds, so that the noise shows around a sound
 # Its scores depend on the level, and ours must not.
 PLAIN_RMS, DENOISED_RMS = 0.04, 0.015
-HINT = 0.05  # the score from which a second gets all its looks
+HINT = 0.04  # the score from which a second gets all its looks
 FAMILIAR_SKIPPED_S = 2  # between looks, while talk or clatter goes on as before
 STAYING = 0.5  # of the threshold
 

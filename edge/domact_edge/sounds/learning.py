@@ -43,14 +43,19 @@ def learn(excerpts: Sequence[Excerpt]) -> tuple[ShortSound | SteadySound, str]:
     is_long = len(levels) >= LEAST_STEADY_S * CHUNKS_PER_S
     raised = _raised(levels, excerpts[0].before) if is_long else None
     running = levels if raised is None else raised
-    if repeat and (not is_long or _stands_apart(repeat, running)):
+    totals = np.exp(levels) @ BINS_A_BAND
+    is_steady = raised is not None or (
+        is_long and _unsteadiness(levels) <= 30 and totals.max() <= 300 * np.median(totals)
+    )
+    # Files that each hold an example need not be as alike as what is picked out of a stream.
+    are_examples = not is_long or (len(recordings) > 1 and not is_steady)
+    if repeat and (are_examples or _stands_apart(repeat, running)):
         short = ShortSound(repeat.templates, repeat.seconds)
         return short, f"a short sound, heard {repeat.times} times"
+    if not is_steady:
+        raise DomactError(ONCE)
     summary = f"a steady sound, heard for {len(running) / CHUNKS_PER_S:.0f} s"
     if raised is None:  # it was on throughout, or never
-        totals = np.exp(levels) @ BINS_A_BAND
-        if not is_long or _unsteadiness(levels) > 30 or totals.max() > 300 * np.median(totals):
-            raise DomactError(ONCE)
         if excerpts[0].before_s >= KNOWN_ROOM_S:
             raise DomactError(USUAL)
         if excerpts[0].before is not None:
