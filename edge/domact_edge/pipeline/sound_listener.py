@@ -76,7 +76,8 @@ class SoundListener:
         """Take the network's probabilities of its sounds in the last `heard_s` seconds."""
         self._can_hear = True
         found = network_detections(scores, heard_s, self._thresholds, self._tracker.on)
-        return self._update(found, [*self._thresholds], max(heard_s - 1, 0))
+        looked_for = [*self._thresholds] if heard_s >= WINDOW_S else []  # less proves no absence
+        return self._update(found, looked_for, max(heard_s - 1, 0))
 
     def scored(self, scores: Mapping[str, float]) -> list[str]:
         """Return the network's sounds in one window, whatever came before it."""

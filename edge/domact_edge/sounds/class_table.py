@@ -1,8 +1,8 @@
 """Says which of the sound model's classes speak for each built-in sound, and which against it.
 
 The thresholds were chosen on 16 hours of other sound, made of recordings that the benchmarks do
-not use: none of it starts `alarm`, `baby_crying` or `dog`, and each of the rest starts in about
-every other hour.
+not use: it starts `alarm`, `baby_crying` and `dog` once in all, and each of the rest at most
+about once an hour.
 """
 
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ DISHES = ("Dishes, pots, and pans", "Cutlery, silverware")
 CLASS_SOUNDS = {
     "alarm": ClassSound(
         ("Alarm", "Alarm clock", "Smoke detector, smoke alarm", "Fire alarm", "Buzzer"),
-        threshold=0.1,
+        threshold=0.085,
         looks=8,
         hold_s=10,
         rivals=(
@@ -51,33 +51,34 @@ CLASS_SOUNDS = {
     ),
     "knock": ClassSound(
         ("Knock",),
-        threshold=0.04,
+        threshold=0.05,
         looks=4,
         rivals=(
             *("Walk, footsteps", "Chopping (food)", "Sliding door", "Typing", *DISHES),
             *("Cupboard open or close", "Drawer open or close"),
         ),
-        rival_weight=2,
         rival_memory=0.99,
         hints=("Door", "Tap"),
     ),
     "baby_crying": ClassSound(
         ("Baby cry, infant cry", "Crying, sobbing"),
-        threshold=0.07,
+        threshold=0.1,
         looks=12,
         hold_s=15,
         rivals=("Cat", "Laughter", "Gasp", "Door", "Creak", "Squeak", FARM),
+        rival_weight=0.25,
     ),
     "dog": ClassSound(
         ("Bark", "Bow-wow", "Yip"),
-        threshold=0.125,
+        threshold=0.165,
         looks=8,
         hold_s=10,
         rivals=(
-            *("Cat", "Bird", "Pig", "Howl", "Crying, sobbing", "Laughter", "Cough", "Sneeze"),
+            *("Cat", "Bird", "Pig", "Crying, sobbing", "Laughter", "Cough", "Sneeze"),
             *("Snoring", "Chewing, mastication", "Crunch", FARM),
         ),
-        rival_memory=0.97,
+        rival_weight=0.3,
+        rival_memory=0.92,
         hints=("Dog",),
     ),
     "glass_breaking": ClassSound(

@@ -6,7 +6,13 @@ import numpy as np
 
 from domact_edge.core.errors import DomactError
 from domact_edge.core.ndarrays import Floats
-from domact_edge.sounds.bands import NEPERS_PER_DB, STEPS_PER_S, Excerpt, neighbour_mean
+from domact_edge.sounds.bands import (
+    LEAST_POWER,
+    NEPERS_PER_DB,
+    STEPS_PER_S,
+    Excerpt,
+    neighbour_mean,
+)
 from domact_edge.sounds.repeats import LONGEST_S, Repeat, find_repeat
 from domact_edge.sounds.short import ShortSound
 from domact_edge.sounds.spectra import (
@@ -24,6 +30,8 @@ LEAST_STEADY_S = 20
 SPECTRA = {QUICK: 8, SLOW: 4, LEAST: 4}  # so many are kept, for the phases of a machine
 RAISED = 5 * NEPERS_PER_DB  # a steady sound raises a tenth of the bands so far over the room
 WAVERING = 3 * NEPERS_PER_DB  # and its mean stays so near its quieter half, as speech does not
+AUDIBLE_DB, PROMINENT_DB, DOMINANT_DB = 8, 13, 25  # of a short sound, in its own bands
+SILENT_POWER = 100 * LEAST_POWER
 KNOWN_ROOM_S = 3600  # a stream so old has heard the room without the sound
 
 NOTHING = "heard nothing to learn from; make the sound, and teach it again"
@@ -37,7 +45,7 @@ USUAL = "heard only the room's usual noise; make the sound during the lesson, ne
 def learn(excerpts: Sequence[Excerpt]) -> tuple[ShortSound | SteadySound, str]:
     """Return what the excerpts teach and a phrase for it, or raise why they teach nothing."""
     recordings = [each.power for each in excerpts if len(each.power) >= STEPS_PER_S // 5]
-    if not recordings:
+    if not any(each.max() > SILENT_POWER for each in recordings):
         raise DomactError(NOTHING)
     levels, repeat = chunk_levels(np.concatenate(recordings)), find_repeat(recordings)
     is_long = len(levels) >= LEAST_STEADY_S * CHUNKS_PER_S
@@ -49,6 +57,8 @@ def learn(excerpts: Sequence[Excerpt]) -> tuple[ShortSound | SteadySound, str]:
     )
     # Files that each hold an example need not be as alike as what is picked out of a stream.
     are_examples = not is_long or (len(recordings) > 1 and not is_steady)
+    if repeat and repeat.prominence_db < AUDIBLE_DB:  # noise is always a little like itself
+        repeat = None
     if repeat and (are_examples or _stands_apart(repeat, running)):
         short = ShortSound(repeat.templates, repeat.seconds)
         return short, f"a short sound, heard {repeat.times} times"
@@ -84,9 +94,9 @@ def _raised(levels: Floats, before: Floats | None) -> Floats | None:
 
 def _stands_apart(repeat: Repeat, levels: Floats) -> bool:
     """Return whether a repeat is a sound of its own, and not the rhythm of a steady one."""
-    if not repeat.is_exact or repeat.prominence_db < 13:
+    if not repeat.is_exact or repeat.prominence_db < PROMINENT_DB:
         return False
-    if _unsteadiness(levels) > 10 and repeat.prominence_db > 25:
+    if _unsteadiness(levels) > 10 and repeat.prominence_db > DOMINANT_DB:
         return True
     return repeat.times <= 3 + len(levels) / CHUNKS_PER_S / 25 and repeat.seconds < LONGEST_S
 

@@ -6,7 +6,9 @@ from domact_edge.audio.format import WINDOW_S
 from domact_edge.sounds.detection import Detection
 
 STAYING = 0.6  # of the threshold, so that a score near it does not switch the sound on and off
-HOLD_S = 9.0  # so one whole window without the sound ends it
+# Two windows without a sound end it, since talk pauses and a programme has quiet scenes. A tap
+# takes one. The second less is for the jitter of a live clock.
+HOLD_S, WATER_HOLD_S = 2 * WINDOW_S - 1, WINDOW_S - 1
 
 
 def network_detections(
@@ -18,5 +20,6 @@ def network_detections(
     for name, threshold in thresholds.items():
         needed = threshold * STAYING if name in on else threshold + (1 - threshold) * doubt
         if scores.get(name, 0) >= needed:
-            found.append(Detection(name, float(scores[name]), heard_s, HOLD_S))
+            hold_s = WATER_HOLD_S if name == "water" else HOLD_S
+            found.append(Detection(name, float(scores[name]), heard_s, hold_s))
     return found

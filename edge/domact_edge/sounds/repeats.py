@@ -1,6 +1,6 @@
 """Finds the short sound that comes again and again in a lesson."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,9 +50,8 @@ def find_repeat(recordings: Sequence[Floats]) -> Repeat | None:
         return None
     rows = excess + RANGE / 100 * excess.max()
     patches = np.stack([_template([patch_at(rows, at)]) for at in onsets])
-    alike = correlations(rows, probes_of(patches))
     found = []
-    for onset, patch, likeness in zip(onsets, patches, alike.T, strict=True):
+    for onset, patch, likeness in zip(onsets, patches, _likenesses(rows, patches), strict=True):
         if len(starts := _examples(onset, likeness)) < 2:
             continue
         agreement = np.append(likeness[starts[1:]], LEAST_AGREEMENT)[:2].mean()
@@ -116,6 +115,12 @@ def _onsets(excess: Floats) -> list[int]:
         onsets.append(at + 1 - 2 * ROWS_BEFORE)
         strength[at - 8 : at + 9] = 0
     return onsets
+
+
+def _likenesses(rows: Floats, patches: Floats) -> Iterator[Floats]:
+    """Yield each patch's correlation at every start. All at once would take tens of megabytes."""
+    for first in range(0, len(patches), 10):
+        yield from correlations(rows, probes_of(patches[first : first + 10])).T
 
 
 def _examples(onset: int, likeness: Floats) -> list[int]:
