@@ -27,6 +27,7 @@ STAYING = -3.0  # the log odds that keep a sound on
 MISSING = 0.55
 FULL_RISE, FLOOR_BIAS = 1.5, np.array([[0.6], [0.2]], np.float32)
 FLOOR_DRIFT_PER_S = 0.01
+GAIN_DRIFT_PER_S = 0.003
 FLOOR_UNKNOWN_S = 20  # the sound may have been on since before the stream began
 SHORTEST_HOLD_S, LONGEST_HOLD_S = 4.0, 20.0
 
@@ -122,7 +123,7 @@ class SteadyDetector:
                 continue  # the room's floor has a like shape, far lower down
             elif odds[index] >= 0:
                 # Other sounds raise the estimate, so it may fall at once but rise only slowly.
-                most = running.gain + 0.05 * seconds if running.sound is sound else gain
+                most = running.gain + GAIN_DRIFT_PER_S * seconds if running.sound is sound else gain
                 running.sound, running.gain = sound, min(gain, most)
             matched.add(name)
         return matched
