@@ -14,7 +14,7 @@ import soxr
 
 from domact_edge.adaptation.discovery import SAMPLED_AN_ACTIVITY, Sample
 from domact_edge.audio.channels import working_channels
-from domact_edge.audio.files import LOUDEST_SAMPLE, STDIN, describe, find_recordings, open_recording
+from domact_edge.audio.files import STDIN, describe, find_recordings, open_recording
 from domact_edge.audio.format import SAMPLE_RATE_HZ
 from domact_edge.audio.profiles import ArrayProfile
 from domact_edge.audio.sources import heard_in
@@ -88,8 +88,6 @@ def _bands_of(file: Path, profile: ArrayProfile | None, most_steps: int) -> Floa
         kept, frames = [], most_steps * rate_hz // STEPS_PER_S
         channel = None
         for block in blocks:
-            if not np.abs(block).max(initial=0) < LOUDEST_SAMPLE:
-                raise DomactError(f"{describe(file)} has NaN or infinite samples; export it again")
             microphones = heard_in(Window(block.T, 0), profile).samples
             if channel is None and (working := working_channels(microphones)):
                 channel = working[0]

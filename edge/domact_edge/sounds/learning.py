@@ -30,7 +30,7 @@ LEAST_STEADY_S = 20
 SPECTRA = {QUICK: 8, SLOW: 4, LEAST: 4}  # so many are kept, for the phases of a machine
 RAISED = 5 * NEPERS_PER_DB  # a steady sound raises a tenth of the bands so far over the room
 WAVERING = 3 * NEPERS_PER_DB  # and its mean stays so near its quieter half, as speech does not
-AUDIBLE_DB, PROMINENT_DB, DOMINANT_DB = 8, 22, 30  # of a short sound, in its own bands
+AUDIBLE_DB, PROMINENT_DB, DOMINANT_DB = 8, 21, 30  # of a short sound, in its own bands
 SILENT_POWER = 100 * LEAST_POWER
 KNOWN_ROOM_S = 3600  # a stream so old has heard the room without the sound
 
@@ -94,7 +94,8 @@ def _raised(levels: Floats, before: Floats | None) -> Floats | None:
 
 def _stands_apart(repeat: Repeat, levels: Floats) -> bool:
     """Return whether a repeat is a sound of its own, and not the rhythm of a steady one."""
-    if not repeat.is_exact or repeat.prominence_db < PROMINENT_DB:
+    lasting_db = 3 * (repeat.seconds - 1)  # a machine's clunks are over within a second
+    if not repeat.is_exact or repeat.prominence_db + lasting_db < PROMINENT_DB:
         return False
     if _unsteadiness(levels) > 10 and repeat.prominence_db > DOMINANT_DB:
         return True
