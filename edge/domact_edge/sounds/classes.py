@@ -21,6 +21,7 @@ PLAIN_RMS, DENOISED_RMS = 0.04, 0.015
 HINT = 0.04  # the score from which a second gets all its looks
 FAMILIAR_SKIPPED_S = 2  # between looks, while talk or clatter goes on as before
 STAYING = 0.5  # of the threshold
+LEAST_UNCHANGED = 0.25  # the score when nothing rises, or a hum would hold an alarm on for ever
 
 
 class Evidence:
@@ -72,7 +73,7 @@ class ClassDetector:
         rise = self._rise = max(self._rise, self._novelty.push(power))
         if not (seconds := (self._unheard + LOOK_HOP // 2) // SAMPLE_RATE_HZ):
             return []
-        hop, startled = self._unheard // seconds, rise == Rise.STARTLING
+        hop = self._unheard // seconds
         self._unheard, self._rise = 0, Rise.NONE
         is_due = self._skipped >= FAMILIAR_SKIPPED_S * LOOKS_PER_S
         if not (
@@ -86,11 +87,11 @@ class ClassDetector:
         heard = np.concatenate(self._blocks)
         heard = np.pad(heard - heard.mean(), (max(KEPT_SAMPLES + seconds * hop - len(heard), 0), 0))
         ends = [len(heard) - earlier * hop for earlier in reversed(range(seconds))]
-        return [each for end in ends for each in self._hear(heard[:end], startled, on)]
+        return [each for end in ends for each in self._hear(heard[:end], rise, on)]
 
-    def _hear(self, samples: Floats, startled: bool, on: Collection[str]) -> list[Detection]:
+    def _hear(self, samples: Floats, rise: Rise, on: Collection[str]) -> list[Detection]:
         """Look at the last second once, and three more times if it may hold a sound that is off."""
-        last = self._look(samples, PLAIN_RMS)
+        last, startled = self._look(samples, PLAIN_RMS), rise == Rise.STARTLING
         hinted = {name for name, each in self._evidence.items() if each.is_hinted_at(last)}
         looks = [last] * LOOKS_PER_S
         if startled or self._was_startled or hinted.difference(on):
@@ -100,14 +101,18 @@ class ClassDetector:
                 self._look(samples[: -2 * LOOK_HOP], PLAIN_RMS),
                 self._look(clean[: HOP - LOOK_HOP], DENOISED_RMS),
             ]
+        is_unchanged = not (rise or self._was_startled or self._was_hinted)
         # A sound may have begun just before the second ended.
-        self._was_startled, self._was_hinted = startled, bool(hinted)
+        self._was_startled, self._was_hinted = startled, bool(hinted and rise)
         found = []
         for name, evidence in self._evidence.items():
             sound = evidence.sound
             evidence.skip(self._skipped)
             score = max([evidence.add(each) for each in (looks if sound.looks > 1 else [last])])
-            if score >= sound.threshold * (STAYING if name in on else 1):
+            least = sound.threshold * (STAYING if name in on else 1)
+            if is_unchanged and sound.looks > 1:
+                least = max(least, LEAST_UNCHANGED)
+            if score >= least:
                 began_ago_s = max(sound.looks / LOOKS_PER_S, 1)
                 found.append(Detection(name, score, began_ago_s, sound.hold_s))
         self._skipped = 0
