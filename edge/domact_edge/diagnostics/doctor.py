@@ -151,11 +151,11 @@ def _sound_model(settings: DoctorSettings, live: dict[str, Any] | None) -> str:
         SoundModel.read(file)
         return f"{file}; restart domact to use it" if live else str(file)
     cure = "remove `sound_model = off`" if settings.sound_model else "run `domact-edge model fetch`"
-    return f"none. It would name real sounds more often rightly, above all before teaching; {cure}"
+    return f"none. It adds sounds such as alarms and dogs, and helps before teaching; {cure}"
 
 
 def _devices() -> str:
-    return ", ".join(input_devices()) or "none that is free"
+    return ", ".join(input_devices()) or "none listed; one that is in use, even by domact, does not show"
 
 
 def _microphone(settings: DoctorSettings) -> str:
