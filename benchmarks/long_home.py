@@ -1,7 +1,7 @@
 """Fills a home with many days of history, for the benchmarks that time commands on one."""
 
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from itertools import cycle, groupby, islice
 
 import numpy as np
@@ -10,7 +10,6 @@ from commands import HELD_OUT, edge
 from domact_edge.audio.files import read_windows
 from domact_edge.audio.sources import Heard
 from domact_edge.core.episodes import ACTIVITY, SOUND, Episode
-from domact_edge.daemon.history import EXAMPLE_TURNS
 from domact_edge.pipeline.learner import Learner
 from domact_edge.storage.home import Home
 from domact_edge.storage.journal import DAY_S, Entry
@@ -18,6 +17,7 @@ from reaction import SOUND_OF
 from sins_days import read_days, windows_of
 
 HOP_S = 10
+EXAMPLE_EVERY_S = 1_600  # 54 a day, as many as the journal may keep
 SOUND_EVERY_S, SOUND_S = 60, 40
 
 
@@ -47,15 +47,13 @@ def fill_home(folder, recordings, labels, days):
     routine = [each for half in read_days(labels) for each in windows_of(half) if each]
     rng, start_s = np.random.default_rng(0), int(time.time()) - days * DAY_S
     for day in range(days):
-        turns = Counter()
         with home.db.transaction():
             for age_s in range(day * DAY_S + HOP_S, (day + 1) * DAY_S + HOP_S, HOP_S):
                 some = readings[routine[(age_s // HOP_S - 1) % len(routine)]]
                 reading, when = some[rng.integers(len(some))], (age_s, start_s + age_s)
                 heard = reading.activity, None, learner.bundle.id, reading.outputs
                 home.journal.add(Entry(*when, HOP_S, *heard))
-                turns[kind := reading.outputs.scores.argmax()] += 1
-                if turns[kind] in EXAMPLE_TURNS:
+                if age_s % EXAMPLE_EVERY_S == 0:
                     features = reading.features.compact().pack(0)
                     home.examples.add_heard(features, reading.activity, *when)
     with home.db.transaction():

@@ -155,7 +155,10 @@ def _sound_model(settings: DoctorSettings, live: dict[str, Any] | None) -> str:
 
 
 def _devices() -> str:
-    return ", ".join(input_devices()) or "none listed; one that is in use, even by domact, does not show"
+    return (
+        ", ".join(input_devices())
+        or "none listed; one that is in use, even by domact, does not show"
+    )
 
 
 def _microphone(settings: DoctorSettings) -> str:
