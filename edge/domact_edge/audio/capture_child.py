@@ -3,6 +3,7 @@
 With no arguments, it only lists the input devices.
 """
 
+import ctypes
 import json
 import os
 import sys
@@ -78,6 +79,8 @@ def capture(name: str, profile_channels: int) -> None:
 
     def on_block(block: bytes, frames: int, times: Any, overflowed: int) -> tuple[None, int]:
         nonlocal due_s
+        if due_s == float("inf"):  # or Python builds and frees this thread's state for each block
+            ctypes.pythonapi.PyGILState_Ensure()
         # Where a card's period is shorter than a block, PortAudio drops most overflow flags.
         skipped = times["input_buffer_adc_time"] > due_s + LONGEST_SKIP_S
         due_s = times["input_buffer_adc_time"] + BLOCK_S

@@ -57,7 +57,7 @@ class Mfcc:
 
     def log_mel(self, samples: Floats) -> Floats:
         """Turn one channel of samples into (frames, mel bands), in decibels."""
-        frames = _frames(samples, self._config.frame_samples, self._config.hop_samples)
+        frames = frames_of(samples, self._config.frame_samples, self._config.hop_samples)
         parts = fft.rfft(np.einsum("ij,j->ij", frames, self._hann)).view(np.float32)
         np.square(parts, out=parts)
         mel = np.concatenate([parts[:, bins] @ block for bins, block in self._blocks], axis=1)
@@ -66,7 +66,7 @@ class Mfcc:
         return decibels
 
 
-def _frames(samples: Floats, length: int, hop: int) -> Floats:
+def frames_of(samples: Floats, length: int, hop: int) -> Floats:
     """Return a view of the overlapping frames."""
     samples, count = np.ascontiguousarray(samples), (len(samples) - length) // hop + 1
     strides = hop * samples.itemsize, samples.itemsize
