@@ -1,7 +1,7 @@
 """Out-of-the-box accuracy on the simulated homes, through `domact-edge classify`."""
 
 import argparse
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -35,6 +35,39 @@ def report_activities(windows):
     right = [label == answer for label, answer in zip(labels, answers, strict=True)]
     error = metrics.calibration_error(column(windows, "confidence"), right)
     print(f"macro F1 {metrics.macro_f1(labels, answers):.1f}, calibration error {error:.3f}")
+
+
+def report_sounds(windows):
+    for sound in ("talk", "tv", "water", "machine"):
+        on = Counter(
+            label
+            for label, window in zip(truth(windows), windows, strict=True)
+            if sound in window["sounds"]
+        )
+        totals = Counter(truth(windows))
+        print(f"{sound} is on in", *(f"{a} {n / totals[a]:.0%}," for a, n in on.most_common()))
+
+
+def report_overlap(homes, model):
+    """Score the part alone, after two minutes of the TV by itself, and in a taught home."""
+    ways = defaultdict(list)
+    for home in homes:
+        overlap, tv = home / "overlap", home / "teach/watching_tv"
+        ways["untaught"] += edge("classify", overlap, "--model", model)
+        both = edge("classify", tv, overlap, "--model", model)
+        ways["after some TV"] += [each for each in both if overlap in Path(each["file"]).parents]
+        with TemporaryDirectory() as folder:
+            taught = "--state-dir", folder, "--model", model
+            edge("teach", home / "teach", *taught)
+            ways["taught"] += edge("classify", overlap, *taught)
+    for way, windows in ways.items():
+        wins = np.mean(np.array(truth(windows)) == column(windows, "activity"))
+        named = np.isin(column(windows, "activity"), truth(windows)).mean()
+        tv = np.mean(["tv" in each["sounds"] for each in windows])
+        print(
+            f"with the TV on, {way}: the right hands-on activity wins {wins:.1%}, "
+            f"one of the three {named:.1%}; tv is on in {tv:.1%}"
+        )
 
 
 def report_clusters(by_home):
@@ -79,11 +112,10 @@ def main():
     test = classify("test")
     pooled = [window for windows in test for window in windows]
     report_activities(pooled)
+    report_sounds(pooled)
     report_clusters([a + b for a, b in zip(classify("teach"), test, strict=True)])
     if (homes[0] / "overlap").exists():
-        overlap = [window for windows in classify("overlap") for window in windows]
-        wins = np.mean(np.array(truth(overlap)) == column(overlap, "activity"))
-        print(f"with the TV on, the hands-on activity wins {wins:.1%}")
+        report_overlap(homes, args.model)
     if args.changes:
         report_changes(pooled, args.model)
 

@@ -129,3 +129,13 @@ def test_a_codec_keeps_the_length_and_the_pitch(codec, monkeypatch):
     assert band_power(decoded, 490, 510) == pytest.approx(band_power(tones, 490, 510), rel=0.35)
     if codec[2] == 8_000:
         assert band_power(decoded, 4_400, 4_600) < 1e-3 * band_power(tones, 4_400, 4_600)
+
+
+def test_chosen_activities_are_played_with_the_tv_on(sounds, tmp_path):
+    simulate = "domact-train", "simulate", sounds, "--microphones", 1, "--plain", "--with-tv"
+    turns = "--activities", "Dish washing,dishwashing,absence", "--scenes", 12, "--workers", 1
+    succeed(*simulate, *turns, "--out", tmp_path / "a")
+    heard = Counter((clip.activity, "tv" in clip.tags) for clip in read_clips(tmp_path / "a"))
+    assert heard == {("dishwashing", True): 8, ("absence", False): 4}
+    lacking = command(*simulate, "--activities", "cooking", "--out", tmp_path / "b")
+    assert_one_line_error(lacking, "labelled cooking")

@@ -78,7 +78,7 @@ def simulate(
         written = simulate_one_house(clips, out, scenes, seed, workers)
     else:
         measured = MeasuredResponses.read(responses) if responses else MeasuredResponses()
-        turns = [fold_name(name) for name in options.split(activities)]
+        turns = [fold_name(name) for name in activities.split(",") if name.strip()]
         settings = Simulation(scenes, counts, plain, dcase, seed, measured, turns, with_tv)
         written = simulate(clips, out, settings, workers)
     print(f"wrote {len(written)} scenes to {out}")

@@ -1,0 +1,23 @@
+"""Training on short pieces repeated."""
+
+import numpy as np
+
+from domact_edge.features.config import ScatteringConfig
+from domact_edge.features.planes import Planes
+from domact_training.data.augmentation import REPEATED_FRAMES, repeat_a_piece
+
+
+def test_a_repeated_piece_has_the_planes_that_the_board_computes_for_it():
+    rng, planes = np.random.default_rng(0), Planes(ScatteringConfig())
+    frames = np.arange(planes.shape[-1])
+    loud = 1 + 9 * (abs(frames - 40) < 15)
+    s1 = np.float32(rng.uniform(1, 2, planes.shape[1:]) * loud)
+    s2 = np.float32(rng.uniform(0.1, 0.2, (sum(planes.parents), len(frames))) * loud)
+    whole, heard = planes(s1, s2), []
+    for _ in range(30):
+        repeated = repeat_a_piece(rng, whole)
+        taken = [np.abs(whole[2].T - frame).sum(axis=1).argmin() for frame in repeated[2].T]
+        assert len(set(taken)) in REPEATED_FRAMES
+        assert np.abs(repeated - planes(s1[:, taken], s2[:, taken])).max() < 0.05
+        heard.append(loud[taken].max() > 1)
+    assert np.mean(heard) > 0.85
