@@ -61,7 +61,7 @@ def home_options(context: typer.Context) -> list[str]:
 def _print(described: dict[str, Any]) -> None:
     from domact_edge.views.check import mistakes
 
-    print(described["message"], end="\n\n")
+    print(described["message"])
     rows = [
         {
             **each,
@@ -70,10 +70,12 @@ def _print(described: dict[str, Any]) -> None:
         }
         for each in described["activities"]
     ]
-    console.list_rows(rows, False, COLUMNS)
+    if any(each["windows"] for each in rows):
+        print()
+        console.list_rows(rows, False, COLUMNS)
     for note in described["notes"]:
         print(f"\n{note}")
-    advice = "\nTeach {activity} next. {reason} While it goes on, run:\n  {command}"
+    advice = "\nTeach {activity} next. {reason} {how}:\n  {command}"
     print(advice.format(**described["advice"]))
     if described["doubtful"]:
         print("\ndomact was least sure of these. Put in the right activity, and run the command:")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+from domact_edge.core.activities import ABSENCE
 from domact_edge.core.clock import iso_time
 from domact_edge.core.names import counted
 from domact_edge.pipeline.checking import Advice, Check, Doubt, Score
@@ -27,6 +28,7 @@ def describe(check: Check, home_options: Sequence[str] = ()) -> dict[str, Any]:
             "activity": name,
             "minutes": advice.minutes,
             "reason": _reason(advice),
+            "how": "Run this, and leave the room" if name == ABSENCE else "While it goes on, run",
             "command": _teach(name, "--minutes", minutes, *home_options),
         },
         "doubtful": [_doubt(each, home_options) for each in check.doubts],
