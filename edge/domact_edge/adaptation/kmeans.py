@@ -59,13 +59,13 @@ def find_centres(points: Floats, weights: Doubles, count: int | None) -> Floats:
 
 
 def _best_of(
-    rng: np.random.Generator, points: Floats, weights: Doubles, count: int, starts: int
+    rng: "np.random.Generator", points: Floats, weights: Doubles, count: int, starts: int
 ) -> Floats:
     tries = (_k_means(points, weights, _seeds(rng, points, weights, count)) for _ in range(starts))
     return min(tries, key=lambda centres: weights @ squared_distances(points, centres).min(axis=1))
 
 
-def _seeds(rng: np.random.Generator, points: Floats, weights: Doubles, count: int) -> Floats:
+def _seeds(rng: "np.random.Generator", points: Floats, weights: Doubles, count: int) -> Floats:
     """Choose the first centres by greedy k-means++."""
     chosen, nearest = [], np.full(len(points), 1e3)
     for _ in range(count):

@@ -11,7 +11,6 @@ from typing import Any
 
 from domact_edge.audio import devices
 from domact_edge.audio.format import MAX_CHANNELS, SAMPLE_RATE_HZ
-from domact_edge.audio.profiles import profile_for_card
 from domact_edge.audio.protocol import BLOCK_S, OPENED, Backlog, DeviceBusy, run_child, send
 from domact_edge.core.errors import DomactError
 
@@ -49,6 +48,8 @@ def open_stream(
     # Asking for fewer channels than a device has silently gives its first ones, so open them all.
     channels = inputs[found]["maxInputChannels"]
     if channels >= MAX_CHANNELS:
+        from domact_edge.audio.profiles import profile_for_card  # 3 MB that a card does not need
+
         profile = profile_for_card(hardware.card) if hardware else None
         channels = profile_channels or (profile.channels if profile else ANY_LAYOUT_CHANNELS)
     for rate_hz in RATES_HZ:

@@ -1,14 +1,14 @@
 """Supervises the process that holds a card or a stream, and judges it by the frames that arrive."""
 
-import fcntl
 import json
 import logging
+import mmap
 import os
 import select
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +25,7 @@ OPENING_LIMIT_S = 15.0  # listing ALSA's devices is slow on a small board
 STALL_LIMIT_S, STREAM_STALL_LIMIT_S = 3.0, 9.0  # Wi-Fi stutters
 REFUSED_RETRY_S = 120.0
 RETRY_S = (1.0, 2.0, 4.0, 8.0)
-PIPE_BYTES = 1 << 20  # a whole block fits, so each costs one wake-up
+READ_BYTES = 1 << 16  # all that a pipe holds
 
 log = logging.getLogger(__name__)
 
@@ -65,8 +65,8 @@ class Microphone:
                 self._wait()
                 yield None
             try:
-                with self._capture() as pipe:
-                    for event in self._listen(pipe, doubting=failures > 0):
+                with self._capture() as (pipe, shared):
+                    for event in self._listen(pipe, shared, doubting=failures > 0):
                         if isinstance(event, Heard):
                             failures = 0
                         yield event
@@ -85,7 +85,7 @@ class Microphone:
                 self._wait()
                 yield None
 
-    def _capture(self) -> AbstractContextManager[int]:
+    def _capture(self) -> AbstractContextManager[tuple[int, mmap.mmap]]:
         if self._stream is None:
             channels = self._profile.channels if self._profile else 0
             return _capture_process(capture_child.__name__, self.device, str(channels))
@@ -101,7 +101,7 @@ class Microphone:
             os.eventfd_read(self._alarm)
         return ready
 
-    def _listen(self, pipe: int, doubting: bool) -> Iterator[SourceEvent]:
+    def _listen(self, pipe: int, shared: mmap.mmap, doubting: bool) -> Iterator[SourceEvent]:
         for frame in self._frames(pipe):
             if frame is None:
                 yield None
@@ -123,8 +123,10 @@ class Microphone:
                 if doubting:  # a stalled device opens, too
                     doubting = False
                     yield Opened(len(microphones), firmware)
+                if kind == protocol.SHARED:
+                    content = memoryview(shared)[slice(*protocol.SPAN.unpack(content))]
                 block = np.frombuffer(content, np.float32).reshape(-1, channels)
-                block = block.T[microphones].T  # each channel in one piece, as a window has it
+                block = block.T[microphones].T  # a copy, with each channel in one piece
                 for segment in segmenter.segments(block):
                     if isinstance(segment, Block):
                         yield Block(segment.samples, segment.end_s, profile)
@@ -145,7 +147,7 @@ class Microphone:
                 yield None
             if pipe not in ready:
                 continue
-            if not (read := os.read(pipe, PIPE_BYTES)):
+            if not (read := os.read(pipe, READ_BYTES)):
                 raise DomactError(f"{library} gave up on {self.device}; try it with {tool}")
             pending += read
             while len(pending) >= protocol.HEADER.size:
@@ -178,7 +180,10 @@ class Microphone:
 
 def input_devices() -> list[str]:
     """Return PortAudio's names for the input devices that are not busy."""
-    with _capture_process(capture_child.__name__) as pipe, open(pipe, "rb", closefd=False) as file:
+    with (
+        _capture_process(capture_child.__name__) as (pipe, _),
+        open(pipe, "rb", closefd=False) as file,
+    ):
         frame = file.read() if select.select([pipe], [], [], OPENING_LIMIT_S)[0] else b""
     return (
         list(json.loads(frame[protocol.HEADER.size :])) if frame.startswith(protocol.OPENED) else []
@@ -186,20 +191,25 @@ def input_devices() -> list[str]:
 
 
 @contextmanager
-def _capture_process(module: str, *arguments: str, **variables: str) -> Iterator[int]:
-    process = subprocess.Popen(
-        [sys.executable, "-m", module, *arguments],
-        cwd="/",  # -m would import from the working directory
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,  # ALSA chatters, and floods after an unplug
-        env={**os.environ, "JACK_NO_START_SERVER": "1", **variables},
-    )
+def _capture_process(
+    module: str, *arguments: str, **variables: str
+) -> Iterator[tuple[int, mmap.mmap]]:
+    """Start one, and yield its pipe and the memory that it shares."""
+    with os.fdopen(os.memfd_create("domact-capture"), "r+b") as memory:
+        memory.truncate(2 * protocol.SLOT_BYTES)
+        shared = mmap.mmap(memory.fileno(), 0)
+        process = subprocess.Popen(
+            [sys.executable, "-m", module, *arguments],
+            cwd="/",  # -m would import from the working directory
+            stdin=memory,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,  # ALSA chatters, and floods after an unplug
+            env={**os.environ, "JACK_NO_START_SERVER": "1", **variables},
+        )
     with process:
         assert process.stdout is not None
-        with suppress(OSError):  # over the user's quota of pipes, the usual size will do
-            fcntl.fcntl(process.stdout, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
         try:
-            yield process.stdout.fileno()
+            yield process.stdout.fileno(), shared
         finally:
             process.kill()
+            shared.madvise(mmap.MADV_REMOVE)  # no sound stays behind a mute
