@@ -9,6 +9,7 @@ from domact_edge.audio.windows import Window, Windower
 from domact_edge.features.novelty import Novelty
 from domact_edge.features.spectrogram import Spectrogram
 from domact_edge.pipeline.onsets import LOOKS_A_BLOCK, MOST_SAVED, Onsets
+from rig import demo_sound, json_lines, payloads, write
 
 RATE = 16_000
 
@@ -62,5 +63,18 @@ def test_sound_that_never_stops_changing_gets_a_limited_number_of_looks():
     for second in range(1, 301):
         power = rng.random((1, 257), "f4") ** (20 * (second % 9 == 0))
         block = Block(np.zeros((1, RATE), "f4"), second)
-        looks += onsets.push(block, power, eager=True) is not None
+        looks += onsets.push(block, power) is not None
     assert MOST_SAVED < looks <= MOST_SAVED + 300 * LOOKS_A_BLOCK
+
+
+def test_run_knows_of_someone_and_their_activity_long_before_a_window_ends(tmp_path):
+    quiet, typing = demo_sound(*["absence"] * 3)[: round(21.4 * RATE)], demo_sound("working")
+    recording = write(tmp_path / "a.wav", np.vstack([quiet, typing]))
+    lines = json_lines("run", "--input", recording, "--start", "2026-05-01T08:00:00+00:00")
+    entered = next(each for each in payloads(lines, "state") if each["occupied"])
+    started = [
+        each for each in payloads(lines, "event") if each["event_type"] == "activity_started"
+    ]
+    assert "2026-05-01T08:00:22" < entered["last_occupied"] < "2026-05-01T08:00:26"
+    assert [each["activity"] for each in started] == ["absence", "working"]
+    assert started[1]["time"] < "2026-05-01T08:00:29"

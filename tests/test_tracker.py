@@ -80,6 +80,24 @@ def test_one_doubtful_window_of_a_taught_activity_leaves_the_room_empty():
     assert room.hear("other", 10, doubt=0.03, taught=True).tracker.state()["occupied"] is True
 
 
+def test_an_empty_room_needs_clearer_noise_than_an_occupied_one():
+    assert Room().hear("absence", 60).hear("vacuum_cleaner", 600).tracker.activity == "absence"
+    assert (
+        Room().hear("absence", 60).hear("vacuum_cleaner", 20, sure=0.98).tracker.activity
+        != "absence"
+    )
+    assert Room().hear("other", 20).hear("vacuum_cleaner", 20).tracker.activity == "vacuum_cleaner"
+
+
+def test_housework_wins_over_a_tv_that_goes_on():
+    room = Room().hear("watching_tv", 120)
+    scores = dict.fromkeys(ACTIVITIES, 0.0) | {"cooking": 0.85, "watching_tv": 0.15}
+    for _ in range(2):
+        room.clock.elapsed_s += 10
+        room.tracker.update(Answer(scores, None), OCCUPIED)
+    assert room.tracker.activity == "cooking"
+
+
 def test_a_change_is_dated_from_when_it_began():
     room = Room().hear("cooking", 120).hear("eating", 30, cluster=3)
     assert room.details("activity_started", "activity") == ["cooking", "eating"]

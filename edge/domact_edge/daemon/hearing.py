@@ -65,7 +65,7 @@ class Hearing:
             return None
         power = self._spectrogram.push(samples := block.samples[self._channel])
         events = self.sounds.hear(samples, power)
-        since_onset = self._onsets.push(block, power, eager=self.tracker.is_empty)
+        since_onset = self._onsets.push(block, power)
         if since_onset is not None:
             events += self._look(since_onset)
         if events or (since_onset is not None and self.tracker.activity):
@@ -79,7 +79,7 @@ class Hearing:
 
     def _look(self, samples: Floats) -> list[Event]:
         heard_s = samples.shape[1] / SAMPLE_RATE_HZ
-        if (look := self.listener.look(samples)) is None:
+        if (look := self.listener.look(samples, self.tracker.is_empty)) is None:
             self._onsets.settle()
             return []
         events = self.tracker.look(look, self.listener.adaptation.activities, heard_s)

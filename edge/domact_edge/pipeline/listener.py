@@ -13,12 +13,13 @@ from domact_edge.adaptation.loudspeakers import Loudspeakers, Scores
 from domact_edge.adaptation.places import Arrangement, ChannelOrder
 from domact_edge.audio.profiles import ArrayProfile
 from domact_edge.audio.sources import Heard
+from domact_edge.core.activities import ABSENCE
 from domact_edge.core.ndarrays import Doubles, Floats
 from domact_edge.features.signature import Compass, Signature, rotate
 from domact_edge.features.stored import WindowFeatures
 from domact_edge.models.analyser import Analyser, Analysis
 from domact_edge.models.outputs import ModelOutputs
-from domact_edge.tracking.occupancy import is_clearly_someone
+from domact_edge.tracking.occupancy import CONVINCING_BELOW, is_clearly_someone
 from domact_edge.tracking.tracker import Answer
 
 
@@ -113,17 +114,23 @@ class Listener:
             decided_by=decided_by(analysis.outputs.scores, outputs.scores, corrected, scores),
             sounds=sounds,
             taught=int(scores.argmax()) in adaptation.taught,
-            someone=self._is_clearly_someone(outputs),
+            someone=self._is_clearly_someone(analysis.outputs, outputs),
         )
 
-    def look(self, samples: Floats) -> Look | None:
-        """Return the answer for less than a window. It leaves the stream's beliefs as they are."""
+    def look(self, samples: Floats, is_empty: bool = False) -> Look | None:
+        """Return the answer for less than a window. It leaves the stream's beliefs as they are.
+
+        The sound model is asked only before a room that `is_empty` would become occupied.
+        """
         if (early := self.analyser.early(samples)) is None:
             return None
-        outputs = self.adaptation.second_opinion(early.outputs)
+        outputs, sound_model = early.outputs, self.analyser.sound_model
+        if sound_model and is_empty and is_clearly_someone(self._by_label(outputs)):
+            outputs = replace(outputs, sound_classes=sound_model(samples[early.channels[0]]))
+        outputs = self.adaptation.second_opinion(outputs)
         scores = adapt(self.adaptation, outputs, copy(self.arrangement))[-1]
         named, sounds = self._place_voices(outputs.signature, scores, early.sounds)
-        return Look(named, None, sounds, someone=self._is_clearly_someone(outputs))
+        return Look(named, None, sounds, someone=self._is_clearly_someone(early.outputs, outputs))
 
     def _place_voices(
         self, signature: Signature, scores: Doubles, sounds: Scores
@@ -137,9 +144,13 @@ class Listener:
         labels = self.analyser.bundle.manifest.labels
         return dict(zip(labels, outputs.scores.tolist(), strict=True))
 
-    def _is_clearly_someone(self, outputs: ModelOutputs) -> bool:
-        # Lessons sharpen the choice among activities, also for a bark that is none of them.
-        return is_clearly_someone(self._by_label(outputs))
+    def _is_clearly_someone(self, own: ModelOutputs, weighed: ModelOutputs) -> bool:
+        """Return whether the classifier is sure of someone, and the sound model does not object.
+
+        Lessons have no say, since they sharpen the choice among activities even for a bark.
+        """
+        objects = self._by_label(weighed).get(ABSENCE, 0) >= CONVINCING_BELOW
+        return not objects and is_clearly_someone(self._by_label(own))
 
     def window_message(self, answer: Answer | None, time: str) -> dict[str, Any]:
         """Return the payload of the `window` topic, which `classify --json` prints too."""

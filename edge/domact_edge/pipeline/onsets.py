@@ -6,7 +6,7 @@ from domact_edge.audio.blocks import Block
 from domact_edge.core.ndarrays import Floats
 from domact_edge.features.novelty import Novelty
 
-LOOKS_AFTER = 1, 2, 3, 5, 8  # blocks from an onset
+LOOKS_AFTER = 2, 3, 4, 6  # blocks from an onset
 # Sound that never stops changing may cost one look in five seconds, after a first dozen.
 LOOKS_A_BLOCK, MOST_SAVED = 0.2, 12
 
@@ -19,11 +19,8 @@ class Onsets:
         self._since: list[Block] = []
         self._allowance = float(MOST_SAVED)
 
-    def push(self, block: Block, power: Floats, eager: bool) -> Floats | None:
-        """Take a block and its spectrogram. Return the sound since the onset, if a look is due.
-
-        One second seldom names an activity, so only an `eager` caller is given it.
-        """
+    def push(self, block: Block, power: Floats) -> Floats | None:
+        """Take a block and its spectrogram. Return the sound since the onset, if a look is due."""
         self._allowance = min(self._allowance + LOOKS_A_BLOCK, MOST_SAVED)
         if self._since and not block.follows(self._since[-1]):
             self.settle()
@@ -31,7 +28,7 @@ class Onsets:
             return None
         self._since.append(block)
         samples = None
-        if len(self._since) in LOOKS_AFTER[0 if eager else 1 :] and self._allowance >= 1:
+        if len(self._since) in LOOKS_AFTER and self._allowance >= 1:
             self._allowance -= 1
             samples = np.hstack([each.samples for each in self._since])
         if len(self._since) == LOOKS_AFTER[-1]:

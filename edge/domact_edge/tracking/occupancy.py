@@ -1,6 +1,7 @@
 """Decides whether anyone is in the room."""
 
 import math
+from collections.abc import Mapping
 
 from domact_edge.audio.format import WINDOW_S
 from domact_edge.core.activities import ABSENCE
@@ -10,17 +11,22 @@ from domact_edge.core.clock import Clock
 # by this much. These scores of `absence` were chosen on recordings that the classifier did not
 # train on.
 CONVINCING_BELOW = 0.03
-CONVINCED_S = 600  # for so long after such a window, doubtful ones count too
-# Under these, one answer is believed at once. Rain, engines and sirens pass for the activities
-# that sound steady, and seldom for those of hands, feet and voices.
-CLEAR_BELOW, STEADY_CLEAR_BELOW = 0.02, 0.005
-STEADY = "cooking", "dishwashing", "vacuum_cleaner", "watching_tv"
+# Engines, rain and sirens pass for these activities, and people seldom enter with them.
+ENTERING_BELOW = {
+    "vacuum_cleaner": 0.004,
+    "cooking": 0.01,
+    "dishwashing": 0.01,
+    "watching_tv": 0.01,
+}
+CLEAR_SHARE = 0.45  # of those scores; under it, one answer is enough
+# For so long after a convincing answer, doubtful ones count too.
+CONVINCED_S, CONVINCED_IF_EMPTY_S = 600, 60
 
 
-def is_clearly_someone(scores: dict[str, float]) -> bool:
+def is_clearly_someone(scores: Mapping[str, float]) -> bool:
     """Return whether one answer of the classifier, before any lesson, shows that someone is in."""
-    steady = sum(scores.get(name, 0) for name in STEADY) > 0.5
-    return scores.get(ABSENCE, 0) < (STEADY_CLEAR_BELOW if steady else CLEAR_BELOW)
+    limit = ENTERING_BELOW.get(max(scores, key=scores.__getitem__), CONVINCING_BELOW)
+    return scores.get(ABSENCE, 0) < CLEAR_SHARE * limit
 
 
 class Occupancy:
@@ -46,10 +52,10 @@ class Occupancy:
         self._until_s = max(self._until_s, now_s + max(self._hold_s, unnamed * WINDOW_S))
         self.epoch_s = self._clock.epoch_s(now_s)
 
-    @property
-    def is_convinced(self) -> bool:
-        """Whether a window has lately been clear enough for doubtful ones to count."""
-        return self._clock.now_s() - self._convinced_s <= CONVINCED_S
+    def is_convinced(self, is_empty: bool) -> bool:
+        """Return whether an answer has lately been clear enough for doubtful ones to count."""
+        lasts_s = CONVINCED_IF_EMPTY_S if is_empty else CONVINCED_S
+        return self._clock.now_s() - self._convinced_s <= lasts_s
 
     @property
     def is_held(self) -> bool:

@@ -12,10 +12,11 @@ from domact_edge.core.activities import ABSENCE
 from domact_edge.core.clock import Clock, iso_time
 from domact_edge.tracking.debounce import Debounce
 from domact_edge.tracking.evidence import Evidence, log_ratio, weight
-from domact_edge.tracking.occupancy import CONVINCING_BELOW, Occupancy
+from domact_edge.tracking.occupancy import CONVINCING_BELOW, ENTERING_BELOW, Occupancy
 from domact_edge.tracking.routine import thresholds
 
 FIRST_NEPERS = 1.0  # over the runner-up, when there is no activity yet
+LOOK_NEPERS = 2.8  # the least with which a look replaces one activity by another
 FIRST_ANSWER_S = 60  # at the start, it waits so long for someone before it says `absence`
 STRADDLING_S = 3  # a window with more than this of the activity before is no evidence
 CONFIDENCE_S = 30  # the time over which the published confidence follows the scores
@@ -62,22 +63,20 @@ class Tracker:
 
     @property
     def is_empty(self) -> bool:
-        """Whether the activity is one that needs nobody."""
-        return self.activity is not None and not self._active
+        """Whether the room is known to be unoccupied."""
+        return self.activity is not None and not (self._active or self.occupancy.is_held)
 
     def update(
         self, answer: Answer, means_occupied: Mapping[str, bool], doubtful: bool = False
     ) -> list[Event]:
         """Take a window. One that is `doubtful` cannot be the first sign of anyone by itself."""
-        if means_occupied[answer.activity]:
-            if answer.taught or answer.scores.get(ABSENCE, 0) < CONVINCING_BELOW:
-                self.occupancy.convince()
-            if not self.occupancy.is_convinced:
-                if self.activity is None and self._waited_s < FIRST_ANSWER_S:
-                    self._waited_s += self._hop_s
-                    return []
-                scores = {name: float(name == ABSENCE) for name in answer.scores}
-                answer = Answer(scores, answer.cluster)
+        if means_occupied[answer.activity] and not self._is_credible(answer):
+            if self.activity is None and self._waited_s < FIRST_ANSWER_S:
+                self._waited_s += self._hop_s
+                return []
+            answer = Answer(
+                {name: float(name == ABSENCE) for name in answer.scores}, answer.cluster
+            )
         events, began_s = [], self._clock.now_s() - WINDOW_S
         if self.activity is None or began_s >= self.since_s - STRADDLING_S:
             self._evidence.add(answer.scores, began_s)
@@ -106,7 +105,7 @@ class Tracker:
         if heard == self.activity or not (self._active or answer.someone):
             return []
         nepers = weight(np.array(heard_s)) * log_ratio(answer.scores, heard, self.activity)
-        if nepers < self._threshold(heard, means_occupied):
+        if nepers < max(self._threshold(heard, means_occupied), LOOK_NEPERS * self._active):
             return []
         return self._start(answer, True, self._clock.now_s() - heard_s)
 
@@ -128,6 +127,16 @@ class Tracker:
             "cluster": self.cluster,
         }
 
+    def _is_credible(self, answer: Answer) -> bool:
+        """Return whether a window may say that someone is in, by itself or an earlier answer."""
+        limit = CONVINCING_BELOW
+        if is_empty := self.is_empty:
+            limit = ENTERING_BELOW.get(answer.activity, limit)
+        convincing = answer.taught or answer.someone or answer.scores.get(ABSENCE, 0) < limit
+        if convincing and (answer.someone or not is_empty):
+            self.occupancy.convince()
+        return convincing or self.occupancy.is_convinced(is_empty)
+
     def _weigh_windows(
         self, answer: Answer, means_occupied: Mapping[str, bool], doubtful: bool
     ) -> list[Event]:
@@ -139,7 +148,7 @@ class Tracker:
             threshold, needs_two = FIRST_NEPERS, doubtful
         else:
             rival, threshold = self.activity, self._threshold(heard, means_occupied)
-            enters = means_occupied[heard] and not (self._active or self.occupancy.is_held)
+            enters = means_occupied[heard] and self.is_empty
             needs_two = enters and (doubtful or not answer.someone)
         stretch = self._evidence.strongest(heard, rival, (1 + needs_two) * WINDOW_S)
         if stretch.nepers < threshold:
@@ -160,6 +169,8 @@ class Tracker:
         self._since = iso_time(self._clock.epoch_s(began_s))
         self._confidence = answer.scores[self.activity]
         self._evidence.clear()
+        if active:
+            self.occupancy.convince()
         details = {"activity": self.activity, "confidence": round(self._confidence, 3)}
         return [*events, Event("activity_started", details)]
 
