@@ -121,3 +121,8 @@ def test_a_listener_learns_from_the_classifiers_answers_and_not_from_its_own():
     first, *_, last = (read(MORE_LIKE_TALK) for _ in range(8))
     assert (first.activity, first.decided_by, last.activity) == (TV, "place", TALK)
     assert first.sounds["tv"] > 0.5 > last.sounds["tv"]
+
+
+def test_a_voice_that_only_leans_towards_the_tv_makes_no_loudspeaker(home):
+    learn(home, CHAIR, answer(**{TV: 0.7, TALK: 0.3}), 10)
+    assert winner(home, heard_from(CHAIR), MORE_LIKE_TALK) == TALK

@@ -12,7 +12,8 @@ TV, TALK = "tv", "talk"
 
 # Chosen on other simulated homes than those that are scored.
 VOICES_ALONE = 0.7  # the score of the two activities together, in a window that is learned from
-SURE_LEAD = 0.2  # of one sound's score over the other's
+# How far one sound's score must lead the other's. Some people's voices often sound like a TV.
+TV_LEAD, TALK_LEAD = 0.5, 0.2
 NEAR, FAR = 0.05, 0.1  # distances between signatures
 LEAST_TV_WINDOWS, LEAST_MAJORITY = 3.5, 1.5  # four and two windows, less what they have faded
 TALK_TO_TV = 0.9  # the share of talk from a loudspeaker's place that is taken for the TV
@@ -60,7 +61,11 @@ class Loudspeakers:
     def learn(self, signature: Signature, scores: Scores, sounds: Scores) -> None:
         """Take the classifier's own answer to a whole window."""
         lead = sounds.get(TV, 0) - sounds.get(TALK, 0)
-        if abs(lead) < SURE_LEAD or _voices(scores, sounds) < VOICES_ALONE or not signature.any():
+        if (
+            -TALK_LEAD < lead < TV_LEAD
+            or _voices(scores, sounds) < VOICES_ALONE
+            or not signature.any()
+        ):
             return
         apart = Distances([each.signature for each in self._places])(signature[None])[0]
         (near,) = np.nonzero(apart < NEAR)
