@@ -298,7 +298,7 @@ def test_classify_names_the_sounds_of_each_window(home, tmp_path):
 
 def test_a_hum_that_is_a_little_like_an_alarm_does_not_hold_one_on(yamnet, monkeypatch):
     scores = np.zeros((1, len(yamnet.class_names)), np.float32)
-    scores[0, yamnet.class_names.index("Buzzer")] = 0.2
+    scores[0, yamnet.class_names.index("Buzzer")] = 0.22
     monkeypatch.setattr(yamnet, "frames", lambda samples: scores)
     _, events = play(hiss(60), sound_model=yamnet)
     assert [kind for _, kind, _ in events] == ["sound_started", "sound_ended"]

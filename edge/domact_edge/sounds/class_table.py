@@ -1,8 +1,8 @@
 """Says which of the sound model's classes speak for each built-in sound, and which against it.
 
-The thresholds were chosen on 16 hours of other sound, made of recordings that the benchmarks do
-not use: it starts `alarm`, `baby_crying` and `dog` once in all, and each of the rest at most
-about once an hour.
+The thresholds come from 16 hours of other sound, made of recordings that the benchmarks do not use.
+Those of `alarm` and `baby_crying` lie well over its highest score, since new recordings score
+higher. It starts `dog` once, and each of the rest at most about once an hour.
 """
 
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ DISHES = ("Dishes, pots, and pans", "Cutlery, silverware")
 CLASS_SOUNDS = {
     "alarm": ClassSound(
         ("Alarm", "Alarm clock", "Smoke detector, smoke alarm", "Fire alarm", "Buzzer"),
-        threshold=0.085,
+        threshold=0.2,
         looks=8,
         hold_s=10,
         rivals=(
@@ -62,7 +62,7 @@ CLASS_SOUNDS = {
     ),
     "baby_crying": ClassSound(
         ("Baby cry, infant cry", "Crying, sobbing"),
-        threshold=0.1,
+        threshold=0.14,
         looks=12,
         hold_s=15,
         rivals=("Cat", "Laughter", "Gasp", "Door", "Creak", "Squeak", FARM),
