@@ -87,13 +87,18 @@ def report_clusters(by_home):
     print(f"{len(sizes)} clusters used; the largest has {max(sizes.values()) / sizes.total():.0%}")
 
 
-def report_changes(windows, model):
+def answers_after(change, windows, model):
+    with TemporaryDirectory() as folder:
+        for number, window in enumerate(windows):
+            samples = soundfile.read(window["file"], dtype="float32")[0]
+            soundfile.write(f"{folder}/{number:05d}.wav", *change(samples))
+        return column(edge("classify", folder, "--model", model), "activity")
+
+
+def report_changes(by_home, model):
+    windows = [window for some in by_home for window in some]
     for name, change in CHANGES.items():
-        with TemporaryDirectory() as folder:
-            for number, window in enumerate(windows):
-                samples = soundfile.read(window["file"], dtype="float32")[0]
-                soundfile.write(f"{folder}/{number:05d}.wav", *change(samples))
-            answers = column(edge("classify", folder, "--model", model), "activity")
+        answers = [each for some in by_home for each in answers_after(change, some, model)]
         same = np.mean(np.array(answers) == column(windows, "activity"))
         print(f"{name}: same for {same:.1%}, F1 {metrics.macro_f1(truth(windows), answers):.1f}")
 
@@ -117,7 +122,7 @@ def main():
     if (homes[0] / "overlap").exists():
         report_overlap(homes, args.model)
     if args.changes:
-        report_changes(pooled, args.model)
+        report_changes(test, args.model)
 
 
 if __name__ == "__main__":
