@@ -20,7 +20,7 @@ Choices = Mapping[str, float | None]
 log = logging.getLogger(__name__)
 
 
-NETWORK_THRESHOLDS = {"talk": 0.5, "tv": 0.5, "water": 0.5, "machine": 0.5}
+NETWORK_THRESHOLDS = {"talk": 0.5, "tv": 0.5, "water": 0.4, "machine": 0.5}
 BUILT_IN = (*NETWORK_THRESHOLDS, *CLASS_SOUNDS)
 
 

@@ -61,7 +61,8 @@ def learn(excerpts: Sequence[Excerpt]) -> tuple[ShortSound | SteadySound, str]:
         repeat = None
     if repeat and (are_examples or _stands_apart(repeat, running)):
         short = ShortSound(repeat.templates, repeat.seconds)
-        return short, f"a short sound, heard {repeat.times} times"
+        doubt = "; undo this if that was something else" * (repeat.times < 3)
+        return short, f"a short sound, heard {repeat.times} times{doubt}"
     if not is_steady:
         raise DomactError(ONCE)
     summary = f"a steady sound, heard for {len(running) / CHUNKS_PER_S:.0f} s"
