@@ -13,7 +13,7 @@ import soundfile
 import torch
 
 from domact_edge.features.levels import Levelled
-from domact_training.checkpoints import load_checkpoint
+from domact_training.checkpoints import load_checkpoint, save_checkpoint
 from domact_training.data.datasets import read_clips
 from domact_training.data.feeds import CepstralFeed
 from domact_training.evaluation import score
@@ -21,12 +21,13 @@ from domact_training.fitting.clusters import ClustersFit, ClustersTask
 from domact_training.fitting.hardware import launch
 from domact_training.fitting.inference import answers
 from domact_training.fitting.loop import Run, train
-from domact_training.papers.experiments import clusters_folder
+from domact_training.papers.experiments import clusters_folder, read_curves
 from domact_training.papers.published import CLUSTERINGS, HGTR
-from domact_training.papers.tables import mean_and_spread
+from domact_training.papers.tables import late_fall, mean_and_spread
 from domact_training.scores import table
 
 VARIANTS = {
+    "further": {"pretraining_epochs": 100},
     "unscaled": {"pretraining_epochs": 1, "rescale": False},
     "longer": {"pretraining_epochs": 1, "epochs": 20, "tolerance": 0},
     "level": {"pretraining_epochs": 40},
@@ -64,6 +65,7 @@ def scores_of(variant, clips, start, run):
         task.standardise()
     run.folder.mkdir(parents=True, exist_ok=True)
     train(task, run, variant)
+    save_checkpoint(run.folder, checkpoint, model)  # so that another variant can go on from it
     return score(feed, answers(model, feed), [])
 
 
@@ -77,15 +79,16 @@ def main():
     args = parser.parse_args()
     clips, fabric, rows = read_clips(args.data), launch(), []
     for preset in args.presets:
-        found = []
+        found, falls = [], []
         for seed in args.seeds:
             run = Run(fabric, clusters_folder(args.out / args.variant, preset, seed), seed)
             found.append(
                 scores_of(args.variant, clips, clusters_folder(args.out, preset, seed), run)
             )
+            falls.append(late_fall(read_curves(run.folder)) or 0)
         columns = zip(*((s.accuracy, s.nmi, s.clusters, s.largest) for s in found), strict=True)
-        rows.append([preset, *map(mean_and_spread, columns)])
-    print(table([args.variant, "CA", "NMI", "clusters", "largest, %"], rows))
+        rows.append([preset, *map(mean_and_spread, (*columns, falls))])
+    print(table([args.variant, "CA", "NMI", "clusters", "largest, %", "late fall, %"], rows))
 
 
 if __name__ == "__main__":
