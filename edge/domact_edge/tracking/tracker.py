@@ -130,7 +130,7 @@ class Tracker:
     def _is_credible(self, answer: Answer) -> bool:
         """Return whether a window may say that someone is in, by itself or an earlier answer."""
         limit = CONVINCING_BELOW
-        if is_empty := self.is_empty:
+        if is_empty := self.is_empty and answer.activity != self.activity:
             limit = ENTERING_BELOW.get(answer.activity, limit)
         convincing = answer.taught or answer.someone or answer.scores.get(ABSENCE, 0) < limit
         if convincing and (answer.someone or not is_empty):
