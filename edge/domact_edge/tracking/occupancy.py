@@ -12,12 +12,7 @@ from domact_edge.core.clock import Clock
 # train on.
 CONVINCING_BELOW = 0.03
 # Engines, rain and sirens pass for these activities, and people seldom enter with them.
-ENTERING_BELOW = {
-    "vacuum_cleaner": 0.004,
-    "cooking": 0.01,
-    "dishwashing": 0.01,
-    "watching_tv": 0.01,
-}
+ENTERING_BELOW = dict.fromkeys(("cooking", "dishwashing", "vacuum_cleaner", "watching_tv"), 0.01)
 CLEAR_SHARE = 0.45  # of those scores; under it, one answer is enough
 # For so long after a convincing answer, doubtful ones count too.
 CONVINCED_S, CONVINCED_IF_EMPTY_S = 600, 60
