@@ -179,11 +179,9 @@ def television(data, seconds):
     return 0.02 * played[: len(programme)] / played.std()
 
 
-def test_the_lights_follow_someone_in_and_out(kitchen):
+def test_the_lights_follow_someone_in_and_out(kitchen, data):
     assert kitchen.calls() == []
-    assert kitchen.stream(demo_sound("working", microphones=1)[:64_000]).calls() == [
-        "light.turn_on"
-    ]
+    assert kitchen.stream(recorded(data, "footsteps", 4) + hiss(4)).calls() == ["light.turn_on"]
     kitchen.stream(hiss(30)).press("switch.turn_on", "mute")
     kitchen.stream(hiss(20)).press("switch.turn_off", "mute")
     assert kitchen.stream(hiss(70, seed=1)).calls() == []

@@ -81,7 +81,10 @@ def test_one_doubtful_window_of_a_taught_activity_leaves_the_room_empty():
 
 
 def test_an_empty_room_needs_clearer_noise_than_an_occupied_one():
-    assert Room().hear("absence", 60).hear("vacuum_cleaner", 600, sure=0.85).tracker.activity == "absence"
+    assert (
+        Room().hear("absence", 60).hear("vacuum_cleaner", 600, sure=0.85).tracker.activity
+        == "absence"
+    )
     assert (
         Room().hear("absence", 60).hear("vacuum_cleaner", 20, sure=0.98).tracker.activity
         != "absence"
