@@ -17,7 +17,7 @@ from domact_edge.core.ndarrays import Doubles
 
 # Chosen on simulated days, with the thresholds of `routine.py`.
 DOUBT = 0.002  # added to every score, so that nothing rules an activity out
-SHORT_POWER, LONG_POWER = 0.39, 0.43  # of the length in windows, under and over one
+SHORT_POWER, LONG_POWER = 0.42, 0.4  # of the length in windows, under and over one
 PATIENCE_S = 150  # adds 1 to the weight, so that a steady lead wins in the end
 LONGEST_S = 600
 

@@ -15,12 +15,13 @@ USUAL_S = 600  # also how long an activity lasts that the routine lacks
 UNSEEN_CHANGES = 0.5  # counted for every change, since other homes have other habits
 
 # In nepers. They were chosen on simulated days, for short delays at few false changes.
-BASE, MOST = 4.2, 6.8
-RARITY_WEIGHT, DURATION_WEIGHT = 0.45, 1.3
-FROM_ABSENCE, TO_ABSENCE = -5.5, 0.2  # an empty room has a guard of its own, in `occupancy.py`
-OVER_THE_TV = 2.5  # the TV stays on behind housework, so its score says little against that
+BASE, MOST = 3.9, 6.5
+RARITY_WEIGHT, DURATION_WEIGHT = 0.45, 0.75
+FROM_ABSENCE, TO_ABSENCE = -4.2, 0.7  # an empty room has a guard of its own, in `occupancy.py`
+BETWEEN_VOICES = 0.5  # the classifier can take a TV for talk for minutes on end
+OVER_THE_TV = 2.2  # the TV stays on behind housework, so its score says little against that
 
-TV = "watching_tv"
+TV, TALK = "watching_tv", "social_activity"
 HOUSEWORK = "cooking", "dishwashing", "eating", "vacuum_cleaner"
 
 
@@ -35,9 +36,9 @@ def thresholds(activities: tuple[str, ...]) -> Doubles:
     counts += UNSEEN_CHANGES
     rarity = np.log((counts.sum(axis=1) - counts.diagonal()).clip(1)[:, None] / counts)
     duration = np.log([[row["mean_s"] / USUAL_S] for row in rows])
-    is_absence = np.isin(activities, [ABSENCE])
+    is_absence, is_voice = np.isin(activities, [ABSENCE]), np.isin(activities, [TV, TALK])
     nepers = BASE + RARITY_WEIGHT * rarity + DURATION_WEIGHT * duration
     nepers += FROM_ABSENCE * is_absence[:, None] + TO_ABSENCE * is_absence
-    nepers = np.minimum(nepers, MOST)
+    nepers = np.minimum(nepers, MOST) + BETWEEN_VOICES * np.outer(is_voice, is_voice)
     nepers[np.ix_(np.isin(activities, [TV]), np.isin(activities, HOUSEWORK))] = OVER_THE_TV
     return np.asarray(nepers)
