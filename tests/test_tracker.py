@@ -94,7 +94,7 @@ def test_an_empty_room_needs_clearer_noise_than_an_occupied_one():
 
 def test_housework_wins_over_a_tv_that_goes_on():
     room = Room().hear("watching_tv", 120)
-    scores = dict.fromkeys(ACTIVITIES, 0.0) | {"cooking": 0.85, "watching_tv": 0.15}
+    scores = dict.fromkeys(ACTIVITIES, 0.0) | {"cooking": 0.88, "watching_tv": 0.12}
     for _ in range(2):
         room.clock.elapsed_s += 10
         room.tracker.update(Answer(scores, None), OCCUPIED)

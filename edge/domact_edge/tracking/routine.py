@@ -19,7 +19,7 @@ BASE, MOST = 3.9, 6.5
 RARITY_WEIGHT, DURATION_WEIGHT = 0.45, 0.75
 FROM_ABSENCE, TO_ABSENCE = -4.2, 0.7  # an empty room has a guard of its own, in `occupancy.py`
 BETWEEN_VOICES = 0.5  # the classifier can take a TV for talk for minutes on end
-OVER_THE_TV = 2.2  # the TV stays on behind housework, so its score says little against that
+OVER_THE_TV = 2.5  # the TV stays on behind housework, so its score says little against that
 
 TV, TALK = "watching_tv", "social_activity"
 HOUSEWORK = "cooking", "dishwashing", "eating", "vacuum_cleaner"
