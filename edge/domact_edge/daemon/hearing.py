@@ -15,7 +15,7 @@ from domact_edge.features.spectrogram import Spectrogram
 from domact_edge.pipeline.listener import Listener, Look
 from domact_edge.pipeline.onsets import Onsets
 from domact_edge.pipeline.sound_listener import SoundListener
-from domact_edge.tracking.tracker import Answer, Event, Tracker
+from domact_edge.tracking.tracker import Answer, Event, Tracker, nobody
 
 HINTED_ABOVE = 0.4  # a sound with such a score is worth another look
 EMPTY_AFTER_S = 2.5  # the first second of a door can sound like the fridge
@@ -48,7 +48,7 @@ class Hearing:
         after_silence = self._gate.update(heard.samples)
         answer: Answer | None = reading
         if reading is None and self._gate.is_gated and ABSENCE in activities:
-            answer = Answer({name: float(name == ABSENCE) for name in activities}, None)
+            answer = nobody(activities)
         if answer is None:
             return HeardWindow(None, [], took_ms)
         if reading and self._channel not in reading.channels:

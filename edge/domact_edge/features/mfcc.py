@@ -68,7 +68,7 @@ class Mfcc:
 
 def frames_of(samples: Floats, length: int, hop: int) -> Floats:
     """Return a view of the overlapping frames."""
-    samples, count = np.ascontiguousarray(samples), (len(samples) - length) // hop + 1
+    samples, count = np.ascontiguousarray(samples), max((len(samples) - length) // hop + 1, 0)
     strides = hop * samples.itemsize, samples.itemsize
     return np.ndarray((count, length), samples.dtype, samples.data, strides=strides)
 

@@ -5,6 +5,7 @@ import numpy as np
 from domact_edge.audio.format import SAMPLE_RATE_HZ
 from domact_edge.core.ndarrays import Floats
 from domact_edge.features import fft
+from domact_edge.features.mfcc import frames_of
 
 FRAME_SAMPLES, HOP_SAMPLES = 512, 320
 FRAMES_PER_S = SAMPLE_RATE_HZ // HOP_SAMPLES
@@ -21,10 +22,8 @@ class Spectrogram:
     def push(self, samples: Floats) -> Floats:
         """Take the next samples, and return the (frames, bins) that they complete."""
         samples = np.concatenate([self._rest, samples])
-        count = max((len(samples) - FRAME_SAMPLES) // HOP_SAMPLES + 1, 0)
-        self._rest = samples[count * HOP_SAMPLES :]
-        strides = HOP_SAMPLES * samples.itemsize, samples.itemsize
-        frames: Floats = np.ndarray((count, FRAME_SAMPLES), samples.dtype, samples.data, 0, strides)
+        frames = frames_of(samples, FRAME_SAMPLES, HOP_SAMPLES)
+        self._rest = samples[len(frames) * HOP_SAMPLES :]
         parts = fft.rfft(frames * HANN).view(np.float32)
         np.square(parts, out=parts)
         return parts[:, ::2] + parts[:, 1::2]

@@ -1,7 +1,7 @@
 """Turns answers into activities with starts and ends."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -39,6 +39,11 @@ class Answer:
         return max(self.scores, key=self.scores.__getitem__)
 
 
+def nobody(activities: Iterable[str], cluster: int | None = None) -> Answer:
+    """Return the answer that the room is surely empty."""
+    return Answer({name: float(name == ABSENCE) for name in activities}, cluster)
+
+
 @dataclass(frozen=True)
 class Event:
     event_type: str
@@ -74,9 +79,7 @@ class Tracker:
             if self.activity is None and self._waited_s < FIRST_ANSWER_S:
                 self._waited_s += self._hop_s
                 return []
-            answer = Answer(
-                {name: float(name == ABSENCE) for name in answer.scores}, answer.cluster
-            )
+            answer = nobody(answer.scores, answer.cluster)
         events, began_s = [], self._clock.now_s() - WINDOW_S
         if self.activity is None or began_s >= self.since_s - STRADDLING_S:
             self._evidence.add(answer.scores, began_s)
