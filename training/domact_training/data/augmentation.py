@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import erfc
 
-from domact_edge.core.ndarrays import Floats
+from domact_edge.core.ndarrays import Doubles, Floats
+from domact_edge.features import filter_bank
+from domact_edge.features.config import ScatteringConfig
 from domact_edge.features.planes import Planes, floor_of
 
 COLOURING_TERMS = 6
 SEGMENTS = 5
+CUTOFFS_HZ = 3400, 3900
 REPEATED_FRAMES = (7, 7, 15, 15, 15, 21, 21, 30, 30, 45)
 
 
@@ -20,6 +24,8 @@ class Augmentation:
     """Standard deviation of each band's own gain, such as a room's modes give."""
     contrast: float = 0.0
     """Standard deviation of the log of a factor on each plane, which widens or narrows dynamics."""
+    narrowband: float = 0.0
+    """The share of examples with nothing over about 4 kHz, as from a camera or a telephone."""
     shift_bands: int = 0
     masked_bands: int = 0
     frames: int = 0
@@ -31,8 +37,10 @@ class Augmentation:
 
 
 class Augmenter:
-    def __init__(self, settings: Augmentation, planes: Planes) -> None:
-        self._settings, self._planes = settings, planes
+    def __init__(self, settings: Augmentation, config: ScatteringConfig) -> None:
+        self._settings, self._planes = settings, (planes := Planes(config))
+        bands = [(each.centre_hz, each.sigma_hz) for each in filter_bank.first_order(config)]
+        self._centres_hz, self._sigmas_hz = np.array(bands).T
         self._parent = np.concatenate([np.arange(count) for count in planes.parents])
         terms = np.arange(1, COLOURING_TERMS + 1)[:, None]
         curves = np.cos(np.pi * terms * np.linspace(0, 1, planes.bands)) / np.sqrt(terms)
@@ -45,6 +53,9 @@ class Augmenter:
         if settings.ripple_db:
             decibels += rng.normal(0, settings.ripple_db, decibels.shape)
         gain = (10 ** (decibels / 20)).astype(np.float32)[..., None]
+        if settings.narrowband:
+            chosen = rng.random(len(s1)) < settings.narrowband
+            gain[chosen, :, 0] *= self._low_pass(rng.uniform(*CUTOFFS_HZ, (chosen.sum(), 1)))
         s1 *= gain
         s2 *= gain[:, self._parent]
         planes = self._planes(s1, s2)
@@ -63,6 +74,10 @@ class Augmenter:
             top = rng.integers(bands - width + 1)
             target[:, top : top + width] = 0
         return changed
+
+    def _low_pass(self, cutoffs_hz: Doubles) -> Doubles:
+        """Return the gain of each band: the root of the share of its power under the cutoff."""
+        return np.sqrt(erfc((self._centres_hz - cutoffs_hz) / self._sigmas_hz) / 2)
 
 
 def shuffle_and_mix(rng: np.random.Generator, first: Floats, second: Floats) -> Floats:

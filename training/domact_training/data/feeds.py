@@ -7,7 +7,6 @@ import numpy as np
 
 from domact_edge.core.ndarrays import Floats
 from domact_edge.features.config import FeatureConfig, MfccConfig, ScatteringConfig
-from domact_edge.features.planes import Planes
 from domact_edge.models.inputs import model_input
 from domact_training.data.augmentation import Augmentation, Augmenter
 from domact_training.data.clips import Clip
@@ -42,7 +41,7 @@ class PlaneFeed(Feed):
     ) -> None:
         self.data = FeatureSet(clips, ScatteringKind(config), workers)
         self._input = model_input("planes", FeatureConfig(scattering=config))
-        self._augment = Augmenter(augmentation or Augmentation(), Planes(config))
+        self._augment = Augmenter(augmentation or Augmentation(), config)
 
     def __call__(self, rows: Sequence[int]) -> Floats:
         return self._input.normalise(*self.data.take(rows))
