@@ -55,8 +55,8 @@ def test_an_overrun_is_counted_and_hearing_goes_on(quick_house):
     assert not quick_house.heard.events("activity_ended")
 
 
-def test_an_overrun_that_portaudio_does_not_flag_is_counted(microphone, mosquitto, daemon):
-    """At 48 kHz a block spans three of the device's periods, and only the last can carry a flag."""
+def test_an_overrun_in_any_piece_of_a_block_is_counted(microphone, mosquitto, daemon):
+    """At 48 kHz a block spans three of the device's periods."""
     device = microphone(demo_sound("working"), rate=48_000, speed=1)
     house = House(device, mosquitto, daemon)
     (capture,) = children(house.process)

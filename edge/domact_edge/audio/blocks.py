@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from domact_edge.audio.format import SAMPLE_RATE_HZ, WINDOW_S
+from domact_edge.audio.format import SAMPLE_RATE_HZ, WINDOW_S, WINDOW_SAMPLES
 from domact_edge.audio.profiles import ArrayProfile
 from domact_edge.audio.windows import Window, Windower
 from domact_edge.core.ndarrays import Floats
@@ -37,8 +37,15 @@ class Block:
 class Segmenter(Windower):
     """Gives both the blocks and the windows of one unbroken stream, in the order that they end."""
 
-    def __init__(self, rate_hz: int, channels: int, hop_s: float = WINDOW_S) -> None:
+    def __init__(
+        self,
+        rate_hz: int,
+        channels: int,
+        hop_s: float = WINDOW_S,
+        profile: ArrayProfile | None = None,
+    ) -> None:
         super().__init__(rate_hz, channels, hop_s)
+        self._profile = profile
         self._pieces: list[Floats] = []
         self._position = 0
 
@@ -46,16 +53,17 @@ class Segmenter(Windower):
         """Take (frames, channels) and yield what that completes."""
         frames = self._resample(frames)
         while len(frames):
-            room = BLOCK_SAMPLES - sum(map(len, self._pieces))
+            room = BLOCK_SAMPLES - sum(each.shape[1] for each in self._pieces)
             taken = len(frames) if len(frames) < room + SLACK_SAMPLES else room
             piece, frames = frames[:taken], frames[taken:]
-            self._pieces.append(piece)
-            self._position += taken
+            window, start = self._buffer, self._filled
             ended: list[Block | Window] = list(self._cut(piece))
+            # A live daemon's caches are cold, so a second copy would cost as much as the first.
+            is_in_window = 0 <= start <= WINDOW_SAMPLES - taken
+            self._pieces.append(window[:, start:][:, :taken] if is_in_window else piece.T.copy())
+            self._position += taken
             if room - taken <= SLACK_SAMPLES:
-                whole = np.concatenate(self._pieces) if len(self._pieces) > 1 else piece
-                ended.insert(
-                    0, Block(np.ascontiguousarray(whole.T), self._position / SAMPLE_RATE_HZ)
-                )
-                self._pieces = []
+                pieces, self._pieces = self._pieces, []
+                whole = np.hstack(pieces) if len(pieces) > 1 else pieces[0]
+                ended.insert(0, Block(whole, self._position / SAMPLE_RATE_HZ, self._profile))
             yield from sorted(ended, key=lambda each: each.end_s)

@@ -3,18 +3,21 @@
 With no arguments, it only lists the input devices.
 """
 
-import ctypes
 import json
 import os
 import sys
+import threading
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from domact_edge.audio import devices
 from domact_edge.audio.format import MAX_CHANNELS, SAMPLE_RATE_HZ
+from domact_edge.audio.pacing import Pacer
 from domact_edge.audio.protocol import BLOCK_S, OPENED, Backlog, DeviceBusy, run_child, send
 from domact_edge.core.errors import DomactError
 
-LONGEST_SKIP_S = 0.25  # between the times that two blocks claim
+OVERFLOWED = -9981  # PortAudio's error for sound that was lost
 RATES_HZ = (SAMPLE_RATE_HZ, 48_000, 44_100, 32_000, 22_050, 96_000, 192_000, 8_000)
 ANY_LAYOUT_CHANNELS = 2  # for plug and sound-server devices, which claim any number
 
@@ -25,8 +28,9 @@ def list_inputs(audio: Any) -> dict[str, Any]:
 
 
 def open_stream(
-    name: str, profile_channels: int, callback: Any
-) -> tuple[Any, tuple[str, str, int, int]]:
+    name: str, profile_channels: int
+) -> tuple[Any, Callable[[], Any], tuple[str, str, int, int]]:
+    """Return the stream, a way to open it again, and the device, card, rate and channels."""
     if (hardware := devices.parse_hardware(name)) and hardware.plug:
         os.environ["PA_ALSA_PLUGHW"] = "1"
     import pyaudio  # reads that variable as it starts
@@ -53,46 +57,57 @@ def open_stream(
         profile = profile_for_card(hardware.card) if hardware else None
         channels = profile_channels or (profile.channels if profile else ANY_LAYOUT_CHANNELS)
     for rate_hz in RATES_HZ:
+        start = partial(
+            audio.open,
+            rate_hz,
+            channels,
+            pyaudio.paFloat32,  # PortAudio converts from the device's own format
+            input=True,
+            input_device_index=inputs[found]["index"],
+            frames_per_buffer=int(BLOCK_S * rate_hz),
+        )
         try:
-            stream = audio.open(
-                rate_hz,
-                channels,
-                pyaudio.paFloat32,  # PortAudio converts from the device's own format
-                input=True,
-                input_device_index=inputs[found]["index"],
-                frames_per_buffer=int(BLOCK_S * rate_hz),
-                stream_callback=callback,
-            )
+            stream = start()
         except OSError as error:
             refusal = error.strerror
             continue
-        return stream, (
-            str(hardware or found),
-            hardware.card if hardware else found,
-            rate_hz,
-            channels,
-        )
+        card = hardware.card if hardware else found
+        return stream, start, (str(hardware or found), card, rate_hz, channels)
     raise DomactError(f"cannot open {found}: {refusal}; try it with arecord, or as plughw")
 
 
+def read_blocks(stream: Any, rate_hz: int, backlog: Backlog) -> None:
+    """Hand blocks of about BLOCK_S to the backlog, until PortAudio reports an error."""
+    # The latency is the card's buffer less one period, so a piece can wait there for that long.
+    piece = max(round(min(stream.get_input_latency(), BLOCK_S) * rate_hz), 1)
+    pacer, count = Pacer(piece, rate_hz), round(BLOCK_S * rate_hz / piece)
+    while True:
+        pieces = []
+        for _ in range(count):
+            pacer.wait(stream.get_read_available)
+            pieces.append(stream.read(piece))
+        backlog.add(b"".join(pieces), count * piece)
+
+
 def capture(name: str, profile_channels: int) -> None:
-    backlog, due_s = Backlog(), float("inf")
+    stream, reopen, (device, card, rate_hz, channels) = open_stream(name, profile_channels)
+    backlog = Backlog()
 
-    def on_block(block: bytes, frames: int, times: Any, overflowed: int) -> tuple[None, int]:
-        nonlocal due_s
-        if due_s == float("inf"):  # or Python builds and frees this thread's state for each block
-            ctypes.pythonapi.PyGILState_Ensure()
-        # Where a card's period is shorter than a block, PortAudio drops most overflow flags.
-        skipped = times["input_buffer_adc_time"] > due_s + LONGEST_SKIP_S
-        due_s = times["input_buffer_adc_time"] + BLOCK_S
-        if overflowed or skipped:  # PortAudio does not say how much was lost, so this block counts
-            backlog.lost_frames += frames
-        else:
-            backlog.add(block, frames)
-        return None, 0
+    def read(stream: Any) -> None:
+        try:
+            while True:
+                try:
+                    read_blocks(stream, rate_hz, backlog)
+                except OSError as error:
+                    if error.errno != OVERFLOWED:
+                        raise
+                backlog.lost_frames += int(BLOCK_S * rate_hz)  # PortAudio does not say how much
+                stream = reopen()  # PyAudio closes a stream after any error
+        except OSError:
+            backlog.fail(DomactError(f"no sound arrives from {device}; check its cable"))
 
-    _stream, opened = open_stream(name, profile_channels, on_block)
-    backlog.send_all(*opened)
+    threading.Thread(target=read, args=[stream], daemon=True).start()
+    backlog.send_all(device, card, rate_hz, channels)
 
 
 def send_inputs() -> None:

@@ -113,11 +113,12 @@ class Microphone:
                 self.device, self.card_id, rate_hz, channels = json.loads(bytes(content))
                 profile, firmware = self._adopt(rate_hz, channels)
                 microphones = profile.microphones if profile else list(range(channels))
-                segmenter = Segmenter(rate_hz, len(microphones), self._hop_s)
+                columns = _as_index(microphones)
+                segmenter = Segmenter(rate_hz, len(microphones), self._hop_s, profile)
                 if not doubting:
                     yield Opened(len(microphones), firmware)
             elif kind == protocol.GAP:
-                segmenter = Segmenter(rate_hz, len(microphones), self._hop_s)
+                segmenter = Segmenter(rate_hz, len(microphones), self._hop_s, profile)
                 yield Dropped(int(content) / rate_hz)
             else:
                 if doubting:  # a stalled device opens, too
@@ -126,12 +127,8 @@ class Microphone:
                 if kind == protocol.SHARED:
                     content = memoryview(shared)[slice(*protocol.SPAN.unpack(content))]
                 block = np.frombuffer(content, np.float32).reshape(-1, channels)
-                block = block.T[microphones].T  # a copy, with each channel in one piece
-                for segment in segmenter.segments(block):
-                    if isinstance(segment, Block):
-                        yield Block(segment.samples, segment.end_s, profile)
-                    else:
-                        yield Heard(segment.samples, profile)
+                for segment in segmenter.segments(block[:, columns]):
+                    yield segment if isinstance(segment, Block) else Heard(segment.samples, profile)
 
     def _frames(self, pipe: int) -> Iterator[tuple[bytes, memoryview] | None]:
         link, library, tool = (
@@ -176,6 +173,12 @@ class Microphone:
             log.info("%s", described)
         self._described = described
         return profile, firmware
+
+
+def _as_index(channels: list[int]) -> slice | list[int]:
+    """Return an index for these channels, which copies nothing if they are neighbours."""
+    run = range(channels[0], channels[-1] + 1)
+    return slice(run.start, run.stop) if list(run) == channels else channels
 
 
 def input_devices() -> list[str]:
