@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from domact_edge.adaptation.distances import Distances
+from domact_edge.core.activities import TALKING, WATCHING_TV
 from domact_edge.features.signature import Signature
 
-TV_ACTIVITY, TALK_ACTIVITY = "watching_tv", "social_activity"
 TV, TALK = "tv", "talk"
 
 # Chosen on other simulated homes than those that are scored.
@@ -89,9 +89,9 @@ class Loudspeakers:
         if np.isnan(distance):
             return scores, sounds
         if distance < NEAR:
-            return _to_tv(scores, TALK_ACTIVITY, TV_ACTIVITY), _to_tv(sounds, TALK, TV)
+            return _to_tv(scores, TALKING, WATCHING_TV), _to_tv(sounds, TALK, TV)
         farness = min((distance - NEAR) / (FAR - NEAR), 1)
-        weighed = scores | {TV_ACTIVITY: scores[TV_ACTIVITY] * TV_ELSEWHERE**farness}
+        weighed = scores | {WATCHING_TV: scores[WATCHING_TV] * TV_ELSEWHERE**farness}
         total = sum(weighed.values())
         return {name: score / total for name, score in weighed.items()}, sounds
 
@@ -106,8 +106,8 @@ class Loudspeakers:
 
 def _voices(scores: Scores, sounds: Scores) -> float:
     """Return the score of TV and talk together, or 0 for a model that lacks either."""
-    if TV_ACTIVITY in scores and TALK_ACTIVITY in scores and TV in sounds and TALK in sounds:
-        return scores[TV_ACTIVITY] + scores[TALK_ACTIVITY]
+    if WATCHING_TV in scores and TALKING in scores and TV in sounds and TALK in sounds:
+        return scores[WATCHING_TV] + scores[TALKING]
     return 0
 
 

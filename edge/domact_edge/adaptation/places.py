@@ -18,6 +18,9 @@ LEAD_OVER_UNTAUGHT = 2.0  # an activity that was never taught may happen in the 
 REARRANGING = 0.003  # the chance in a window that the array, or the furniture, is moved
 ARRANGEMENTS = np.array([0.35, 0.05, 0.05, 0.05, 0.5])  # and what it then becomes
 MOVED_ABOVE, BACK_BELOW = 0.8, 0.1
+# A misheard activity looks misplaced too, but it still comes from a place that was taught. So a
+# move is reported only once the windows' misfits, each less the usual one, add up to so much.
+USUAL_MISFIT, REPORTED_MISFIT = 0.75, 6.0  # nepers
 
 # A window votes for a channel order only if its sound and its place both clearly say one thing.
 SURE_SCORE, SURE_NEPERS = 0.5, 2.0
@@ -53,6 +56,14 @@ class Places:
         nepers[:, self._owners] = taught
         return np.asarray(nepers, float)
 
+    def misfit(self, scores: Doubles, evidence: Doubles) -> Doubles | None:
+        """Return the evidence against every taught place, for each rotation of the channels.
+
+        It is None for an activity that was not taught, which may happen anywhere.
+        """
+        is_taught = int(scores.argmax()) in self._owners
+        return -evidence[:, self._owners].max(axis=1) if is_taught else None
+
     def vote(self, scores: Doubles, evidence: Doubles) -> int | None:
         """Return the one rotation that puts a clearly heard, taught activity in its place."""
         if (activity := int(scores.argmax())) not in self._owners or scores[activity] < SURE_SCORE:
@@ -69,7 +80,10 @@ class Arrangement:
     def __init__(self, rotation: int = 0) -> None:
         self._belief = np.full(MICROPHONES + 1, REARRANGING)
         self._belief[rotation] = 1
+        self._misfits = np.zeros(MICROPHONES)
+        self._rotation = rotation
         self.moved = False
+        """Whether the array is reported as moved. Places stop counting before that."""
 
     def weigh(self, scores: Doubles, evidence: Doubles) -> Doubles:
         """Update the belief, and return the scores from sound given also where it came from."""
@@ -79,8 +93,16 @@ class Arrangement:
         joint = prior[:, None] * ratios * scores
         joint /= joint.sum()
         self._belief = joint.sum(axis=1)
-        self.moved = bool(self._belief[-1] > (BACK_BELOW if self.moved else MOVED_ABOVE))
         return np.asarray(joint.sum(axis=0))
+
+    def judge_move(self, misfit: Doubles | None) -> None:
+        """Take the misfit of the window that was last weighed, and settle `moved`."""
+        if misfit is not None:
+            self._misfits = (self._misfits + misfit - USUAL_MISFIT).clip(0, 2 * REPORTED_MISFIT)
+        if self._belief[-1] <= BACK_BELOW:
+            self.moved, self._rotation = False, int(self._belief.argmax())
+        elif self._belief[-1] > MOVED_ABOVE and self._misfits[self._rotation] >= REPORTED_MISFIT:
+            self.moved = True
 
 
 class ChannelOrder:

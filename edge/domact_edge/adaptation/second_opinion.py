@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import tomli
 
+from domact_edge.core.activities import HANDS_ON, VOICES
 from domact_edge.core.names import fold_name
 from domact_edge.models.outputs import ModelOutputs
 from domact_edge.models.sound_model import TABLE
@@ -13,8 +14,6 @@ from domact_edge.models.sound_model import TABLE
 # Chosen on sets of recordings that the classifier did not train on.
 OWN_DOUBT = 0.01  # added to the classifier's scores, so that it rules nothing out
 BASE_SUPPORT = 0.05  # added to the sound model's, which hears little across a room
-VOICES = "social_activity", "watching_tv"
-HANDS_ON = "cooking", "dishwashing", "eating"  # voices often go on behind these
 
 
 @cache

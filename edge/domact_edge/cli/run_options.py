@@ -43,7 +43,8 @@ class RunOptions:
 
 def hand_over(options: RunOptions) -> NoReturn:
     """Start again as the same process. Other users cannot read the environment."""
-    start_again(sys.argv[1:], {VARIABLE: json.dumps(vars(options))})
+    # With one heap for all threads, the loop can reuse what loading the models has freed.
+    start_again(sys.argv[1:], {VARIABLE: json.dumps(vars(options)), "MALLOC_ARENA_MAX": "1"})
 
 
 def handed_over() -> RunOptions | None:

@@ -1,14 +1,16 @@
 """Lists the activities that the starter models know: those of DCASE 2018 Task 5."""
 
-ABSENCE = "absence"
+ABSENCE, TALKING, WATCHING_TV = "absence", "social_activity", "watching_tv"
 ACTIVITIES = (
     ABSENCE,
     "cooking",
     "dishwashing",
     "eating",
     "other",
-    "social_activity",
+    TALKING,
     "vacuum_cleaner",
-    "watching_tv",
+    WATCHING_TV,
     "working",
 )
+VOICES = TALKING, WATCHING_TV
+HANDS_ON = "cooking", "dishwashing", "eating"  # voices often go on behind these

@@ -91,6 +91,8 @@ class Listener:
         adaptation, signature, vote = self.adaptation, analysis.features.signature, None
         outputs = adaptation.second_opinion(analysis.outputs)
         corrected, evidence, scores = adapt(adaptation, outputs, self.arrangement)
+        if evidence is not None:
+            self.arrangement.judge_move(adaptation.places.misfit(corrected, evidence))
         # A profile has positions only if its order is fixed.
         if evidence is not None and self._compass is None:
             self.channel_order.votes[vote := adaptation.places.vote(corrected, evidence)] += 1

@@ -11,7 +11,7 @@ from domact_edge.models.sound_model import FRAME_SAMPLES, SoundModel
 from domact_edge.sounds.class_table import ClassSound
 from domact_edge.sounds.denoising import HOP, denoised
 from domact_edge.sounds.detection import Detection
-from domact_edge.sounds.novelty import Novelty, Rise
+from domact_edge.sounds.rises import Rise, Rises
 
 LOOKS_PER_S = 4
 LOOK_HOP = SAMPLE_RATE_HZ // LOOKS_PER_S
@@ -24,7 +24,7 @@ STAYING = 0.5  # of the threshold
 LEAST_UNCHANGED = 0.25  # the score when nothing rises, or a hum would hold an alarm on for ever
 
 
-class Evidence:
+class Looks:
     """Gathers the looks at one sound."""
 
     def __init__(self, sound: ClassSound, class_names: list[str]) -> None:
@@ -58,8 +58,8 @@ class ClassDetector:
     """Serves one unbroken stream."""
 
     def __init__(self, model: SoundModel, sounds: Mapping[str, ClassSound]) -> None:
-        self._model, self._novelty = model, Novelty()
-        self._evidence = {name: Evidence(each, model.class_names) for name, each in sounds.items()}
+        self._model, self._rises = model, Rises()
+        self._looks = {name: Looks(each, model.class_names) for name, each in sounds.items()}
         self._blocks: deque[Floats] = deque()
         self._kept = self._unheard = self._skipped = 0
         self._rise, self._was_startled, self._was_hinted = Rise.NONE, False, False
@@ -70,7 +70,7 @@ class ClassDetector:
         self._kept, self._unheard = self._kept + len(samples), self._unheard + len(samples)
         while self._kept - len(self._blocks[0]) >= KEPT_SAMPLES + self._unheard:
             self._kept -= len(self._blocks.popleft())
-        rise = self._rise = max(self._rise, self._novelty.push(power))
+        rise = self._rise = max(self._rise, self._rises.push(power))
         if not (seconds := (self._unheard + LOOK_HOP // 2) // SAMPLE_RATE_HZ):
             return []
         hop = self._unheard // seconds
@@ -80,7 +80,7 @@ class ClassDetector:
             rise >= (Rise.FAMILIAR if is_due else Rise.NEW)
             or self._was_startled
             or self._was_hinted
-            or not self._evidence.keys().isdisjoint(on)
+            or not self._looks.keys().isdisjoint(on)
         ):
             self._skipped += seconds * LOOKS_PER_S
             return []
@@ -92,7 +92,7 @@ class ClassDetector:
     def _hear(self, samples: Floats, rise: Rise, on: Collection[str]) -> list[Detection]:
         """Look at the last second once, and three more times if it may hold a sound that is off."""
         last, startled = self._look(samples, PLAIN_RMS), rise == Rise.STARTLING
-        hinted = {name for name, each in self._evidence.items() if each.is_hinted_at(last)}
+        hinted = {name for name, each in self._looks.items() if each.is_hinted_at(last)}
         looks = [last] * LOOKS_PER_S
         if startled or self._was_startled or hinted.difference(on):
             clean = denoised(samples[-KEPT_SAMPLES:])
@@ -105,10 +105,10 @@ class ClassDetector:
         # A sound may have begun just before the second ended.
         self._was_startled, self._was_hinted = startled, bool(hinted and rise)
         found = []
-        for name, evidence in self._evidence.items():
-            sound = evidence.sound
-            evidence.skip(self._skipped)
-            score = max([evidence.add(each) for each in (looks if sound.looks > 1 else [last])])
+        for name, seen in self._looks.items():
+            sound = seen.sound
+            seen.skip(self._skipped)
+            score = max([seen.add(each) for each in (looks if sound.looks > 1 else [last])])
             least = sound.threshold * (STAYING if name in on else 1)
             if is_unchanged and sound.looks > 1:
                 least = max(least, LEAST_UNCHANGED)

@@ -22,7 +22,7 @@ class Rise(IntEnum):
     STARTLING = 3
 
 
-class Novelty:
+class Rises:
     """Serves one unbroken stream, and takes it that silence came before."""
 
     def __init__(self) -> None:

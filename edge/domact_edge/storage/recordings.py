@@ -8,8 +8,6 @@ from datetime import datetime
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
-import soundfile
-
 from domact_edge.audio.format import SAMPLE_RATE_HZ
 from domact_edge.core.names import folder_name
 from domact_edge.core.ndarrays import Floats
@@ -34,6 +32,8 @@ class Recordings:
             )
 
     def save(self, activity: str, epoch_s: float, samples: Floats) -> None:
+        import soundfile  # 3 MB that a daemon needs only while it records
+
         self.require_room()
         path = self.folder_of(activity) / f"{datetime.fromtimestamp(epoch_s):%Y%m%d-%H%M%S}.wav"
         try:
