@@ -1,18 +1,22 @@
-"""Recall, delay and false starts of the sound model's six sounds, beside YAMNet at 0.8.
+"""Recall, delay and false starts of the built-in sounds, beside YAMNet at 0.8.
 
 Each recording is played twice as it is and twice through a measured room, at a random level and
-moment, over a quiet floor. The other sound has no siren, and none of the six. The rival runs YAMNet
-on every 0.975 s as Frigate does, and fires when one of the same classes scores 0.8.
+moment, over a quiet floor. The other sound has no siren, and none of the sound model's six. The
+network's four are in it, so their false starts are counted in the trials of the other sounds. The
+rival runs YAMNet on every 0.975 s as Frigate does, and fires when a fitting class scores 0.8.
 """
 
 import argparse
 from collections import Counter, defaultdict
+from itertools import chain
 
 import numpy as np
 
 import sound_scenes as scenes
 from domact_edge.models.sound_model import FRAME_SAMPLES, SoundModel
 from domact_edge.sounds.class_table import CLASS_SOUNDS
+from domact_edge.sounds.network import HOLD_S
+from domact_training.simulation.priors import SOUNDS_OF_TAG
 from sound_scenes import RATE
 
 SLOT_S, LEAD_S, FRIGATE_THRESHOLD = 40, 10, 0.8
@@ -22,6 +26,17 @@ SOUND_OF = {name: name for name in CLASS_SOUNDS} | {
     "door_wood_knock": "knock",
 }
 WIDER = {"dog": ["Dog"], "glass_breaking": ["Glass"]}  # the rival would seldom fire without these
+NETWORK_CLASSES = {
+    "talk": ["Speech", "Conversation"],
+    "tv": ["Television", "Radio", "Music"],
+    "water": ["Water", "Water tap, faucet", "Sink (filling or washing)", "Pour", "Toilet flush"],
+    "machine": ["Vacuum cleaner", "Blender", "Microwave oven", "Mechanical fan", "Engine"],
+}
+RIVALS = {
+    name: ([*sound.classes, *WIDER.get(name, ())], sound.hold_s)
+    for name, sound in CLASS_SOUNDS.items()
+} | {name: (classes, HOLD_S) for name, classes in NETWORK_CLASSES.items()}
+RECORDINGS_A_SOUND, LONGEST_S = 24, 10  # of the network's
 STRICT = ["alarm", "baby_crying", "dog"]
 
 
@@ -34,14 +49,14 @@ class Rival:
 
     def hear(self, scene):
         scores, names = self._model.frames(scene), self._model.class_names
-        for name, sound in CLASS_SOUNDS.items():
-            columns = [names.index(each) for each in (*sound.classes, *WIDER.get(name, ()))]
+        for name, (classes, hold_s) in RIVALS.items():
+            columns = [names.index(each) for each in classes]
             episodes = self.episodes[name]
             for frame in np.flatnonzero(scores[:, columns].max(axis=1) >= FRIGATE_THRESHOLD):
                 at_s = self._heard_s + (frame + 1) * FRAME_SAMPLES / RATE
                 if not episodes or episodes[-1][1] < at_s:
                     episodes.append([at_s, None])
-                episodes[-1][1] = at_s + sound.hold_s
+                episodes[-1][1] = at_s + hold_s
         self._heard_s += len(scene) / RATE
         return scene
 
@@ -52,10 +67,37 @@ def both(some_scenes, file):
     return {"domact": ours, "YAMNet": rival.episodes}
 
 
-def recall(rng, clips, houses, file):
+def sound_models_sounds(rng, clips):
     sounds = [(SOUND_OF[each.sound], each.samples) for each in clips if each.sound in SOUND_OF]
     sounds += [("doorbell (synthetic)", scenes.chime(rng)) for _ in range(10)]
-    sounds += [("alarm (synthetic)", scenes.beeps(rng, smoke_alarm=True)) for _ in range(5)]
+    return sounds + [("alarm (synthetic)", scenes.beeps(rng, smoke_alarm=True)) for _ in range(5)]
+
+
+def networks_sounds(rng, clips, loudspeakers):
+    """Return random recordings of each. Half of the TV is from real devices' loudspeakers."""
+
+    def some(sounds, count=RECORDINGS_A_SOUND):
+        fitting = [each for each in clips if each.sound in sounds]
+        return [
+            fitting[at].samples[: LONGEST_S * RATE] for at in rng.permutation(len(fitting))[:count]
+        ]
+
+    half = RECORDINGS_A_SOUND // 2
+    played = [
+        scenes.through(each, scenes.pick(rng, scenes.pick(rng, loudspeakers)))
+        for each in some({"speech", "music"}, half)
+    ]
+    by_name = {
+        "talk": some({"speech", "conversation"}),
+        "tv": some({"loudspeaker"}, half) + played,
+        "water": some({"water", *SOUNDS_OF_TAG["water"]}),
+        "machine": some(SOUNDS_OF_TAG["machine"]),
+    }
+    return [(name, each) for name, sounds in by_name.items() for each in sounds]
+
+
+def recall(rng, sounds, houses, file):
+    """Print each sound's figures. Return its recall, by system and by where it was played."""
     trials = [(*each, room, LEAD_S + rng.random()) for each in sounds for room in (0, 0, 1, 1)]
 
     def slots():
@@ -66,18 +108,25 @@ def recall(rng, clips, houses, file):
             scenes.add(track, at_s, scenes.at_level(sound, rng.uniform(-40, -20)))
             yield track
 
+    recalls = {}
     for system, episodes in both(slots(), file).items():
         for room, where in enumerate(["as recorded", "through a room"]):
-            delays = defaultdict(list)
-            for slot, (name, _, _, at_s) in enumerate(trials):
-                if trials[slot][2] == room:
-                    found = episodes[name.split()[0]]
-                    delays[name].append(scenes.delay_s(found, slot * SLOT_S + at_s, 15))
-            mean = np.mean([np.not_equal(delays[name], None).mean() for name in CLASS_SOUNDS])
-            real = [each for name in CLASS_SOUNDS for each in delays[name]]
-            print(f"{system}, {where}: mean recall {mean:.1%}; {scenes.summary(real)}")
+            delays, false = defaultdict(list), defaultdict(list)
+            for slot, (name, _, in_room, at_s) in enumerate(trials):
+                for sound in {name.split()[0], *NETWORK_CLASSES} if in_room == room else ():
+                    delay_s = scenes.delay_s(episodes[sound], slot * SLOT_S + at_s, 15)
+                    (delays[name] if name.startswith(sound) else false[sound]).append(delay_s)
+            real = {name: each for name, each in delays.items() if name in RIVALS}
+            recalls[system, where] = [np.not_equal(each, None).mean() for each in real.values()]
+            mean, summary = (
+                np.mean(recalls[system, where]),
+                scenes.summary([*chain(*real.values())]),
+            )
+            print(f"{system}, {where}: mean recall {mean:.1%}; {summary}")
             for name in sorted(delays):
-                print(f"  {name:22} {scenes.summary(delays[name])}")
+                others = f"; by the others {scenes.summary(false[name])}" if false[name] else ""
+                print(f"  {name:22} {scenes.summary(delays[name])}{others}")
+    return recalls
 
 
 def false_starts(rng, clips, houses, loudspeakers, hours, file):
@@ -103,8 +152,11 @@ def main():
     args = parser.parse_args()
     clips, houses, loudspeakers = scenes.material(args.data)
     file, rng = args.data / "yamnet/yamnet.tflite", np.random.default_rng(args.seed)
-    recall(rng, clips, houses, file)
+    six = recall(rng, sound_models_sounds(rng, clips), houses, file)
     false_starts(rng, clips, houses, loudspeakers, args.hours, file)
+    four = recall(rng, networks_sounds(rng, clips, loudspeakers), houses, file)
+    for (system, where), recalls in six.items():
+        print(f"{system}, {where}: {np.mean(recalls + four[system, where]):.1%} over all ten")
 
 
 if __name__ == "__main__":

@@ -21,6 +21,6 @@ def test_every_listed_benchmark_has_a_summary_and_loads():
 
 
 def test_one_runs_by_its_name_and_a_misspelt_one_is_refused():
-    assert "usage: sins_days.py" in benchmark("Sins-days", "--help").stdout
+    assert "usage: empty_rooms.py" in benchmark("Empty-rooms", "--help").stdout
     refused = benchmark("sights")
     assert refused.returncode == 1 and "did you mean sites?" in refused.stderr

@@ -68,13 +68,13 @@ def test_sound_that_never_stops_changing_gets_a_limited_number_of_looks():
 
 
 def test_run_knows_of_someone_within_seconds_and_of_the_activity_within_a_window(tmp_path):
-    quiet, typing = demo_sound(*["absence"] * 3)[: round(21.4 * RATE)], demo_sound("working")
-    recording = write(tmp_path / "a.wav", np.vstack([quiet, typing]))
+    quiet, frying = demo_sound(*["absence"] * 3)[: round(21.4 * RATE)], demo_sound("cooking")
+    recording = write(tmp_path / "a.wav", np.vstack([quiet, frying]))
     lines = json_lines("run", "--input", recording, "--start", "2026-05-01T08:00:00+00:00")
     entered = next(each for each in payloads(lines, "state") if each["occupied"])
     started = [
         each for each in payloads(lines, "event") if each["event_type"] == "activity_started"
     ]
     assert "2026-05-01T08:00:22" < entered["last_occupied"] < "2026-05-01T08:00:26"
-    assert [each["activity"] for each in started] == ["absence", "working"]
+    assert [each["activity"] for each in started] == ["absence", "cooking"]
     assert started[1]["time"] < "2026-05-01T08:00:31"

@@ -222,7 +222,7 @@ def test_the_networks_sounds_wait_for_evidence_and_ride_out_a_pause():
         clock.elapsed_s = at_s
         return [(each.event_type, each.details) for each in listener.take(scores, heard_s)]
 
-    assert take(11, 1, talk=0.55, tv=0.99) == [
+    assert take(11, 1, talk=0.45, tv=0.99) == [
         ("sound_started", {"sound": "tv", "confidence": 0.99})
     ]
     assert not listener.means_occupied

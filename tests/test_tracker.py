@@ -92,10 +92,28 @@ def test_an_empty_room_needs_clearer_noise_than_an_occupied_one():
     assert Room().hear("other", 20).hear("vacuum_cleaner", 20).tracker.activity == "vacuum_cleaner"
 
 
+def test_a_tv_ends_an_empty_room_at_once_only_if_it_has_voices():
+    def occupied_after(talk, looks, windows):
+        room = Room().hear("absence", 60)
+        scores = dict.fromkeys(ACTIVITIES, 0.0) | {"absence": 0.001, "social_activity": talk}
+        scores["watching_tv"] = 1 - sum(scores.values())
+        answer = Answer(scores, None, someone=is_clearly_someone(scores))
+        for _ in range(looks):
+            room.tracker.look(answer, OCCUPIED, 3)
+        for _ in range(windows):
+            room.clock.elapsed_s += 10
+            room.tracker.update(answer, OCCUPIED)
+        return room.tracker.state()["occupied"]
+
+    assert occupied_after(talk=0.05, looks=1, windows=0)
+    assert not occupied_after(talk=0.0001, looks=3, windows=1)  # as church bells score
+    assert occupied_after(talk=0.0001, looks=0, windows=2)
+
+
 def test_housework_wins_over_a_tv_that_goes_on():
     room = Room().hear("watching_tv", 120)
     scores = dict.fromkeys(ACTIVITIES, 0.0) | {"cooking": 0.88, "watching_tv": 0.12}
-    for _ in range(2):
+    for _ in range(3):
         room.clock.elapsed_s += 10
         room.tracker.update(Answer(scores, None), OCCUPIED)
     assert room.tracker.activity == "cooking"

@@ -17,7 +17,7 @@ from domact_edge.pipeline.onsets import Onsets
 from domact_edge.pipeline.sound_listener import SoundListener
 from domact_edge.tracking.tracker import Answer, Event, Tracker, nobody
 
-HINTED_ABOVE = 0.4  # a sound with such a score is worth another look
+HINTED_ABOVE = 0.25  # a sound with such a score is worth another look
 EMPTY_AFTER_S = 2.5  # the first second of a door can sound like the fridge
 
 

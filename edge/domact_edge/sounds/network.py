@@ -14,12 +14,10 @@ HOLD_S, WATER_HOLD_S = 2 * WINDOW_S - 1, WINDOW_S - 1
 def network_detections(
     scores: Mapping[str, float], heard_s: float, thresholds: Mapping[str, float], on: Container[str]
 ) -> list[Detection]:
-    """Return the sounds in the last `heard_s` seconds. A shorter look needs a higher score."""
-    doubt = max(1 - heard_s / WINDOW_S, 0) / 2
+    """Return the sounds in the last `heard_s` seconds."""
     found = []
     for name, threshold in thresholds.items():
-        needed = threshold * STAYING if name in on else threshold + (1 - threshold) * doubt
-        if scores.get(name, 0) >= needed:
+        if scores.get(name, 0) >= threshold * (STAYING if name in on else 1):
             hold_s = WATER_HOLD_S if name == "water" else HOLD_S
             found.append(Detection(name, float(scores[name]), heard_s, hold_s))
     return found

@@ -16,8 +16,8 @@ from domact_edge.audio.format import WINDOW_S
 from domact_edge.core.ndarrays import Doubles
 
 # Chosen on simulated days, with the thresholds of `routine.py`.
-DOUBT = 0.002  # added to every score, so that nothing rules an activity out
-SHORT_POWER, LONG_POWER = 0.42, 0.4  # of the length in windows, under and over one
+DOUBT = 0.001  # added to every score, so that nothing rules an activity out
+SHORT_POWER, LONG_POWER = 0.2, 0.3  # of the length in windows, under and over one
 PATIENCE_S = 150  # adds 1 to the weight, so that a steady lead wins in the end
 LONGEST_S = 600
 

@@ -4,24 +4,37 @@ import math
 from collections.abc import Mapping
 
 from domact_edge.audio.format import WINDOW_S
-from domact_edge.core.activities import ABSENCE
+from domact_edge.core.activities import ABSENCE, HANDS_ON, TALKING, WATCHING_TV
 from domact_edge.core.clock import Clock
 
 # Rain, a fridge or a fan can sound more like an activity than like nobody for hours, but seldom
 # by this much. These scores of `absence` were chosen on recordings that the classifier did not
 # train on.
 CONVINCING_BELOW = 0.03
-# Engines, rain and sirens pass for these activities, and people seldom enter with them.
-ENTERING_BELOW = dict.fromkeys(("cooking", "dishwashing", "vacuum_cleaner", "watching_tv"), 0.01)
+# Engines, rain and birds pass for these activities, and people seldom enter with them.
+ENTERING_BELOW = dict.fromkeys((*HANDS_ON, "vacuum_cleaner", WATCHING_TV), 0.007)
+ENTERING_WITH_MUSIC_BELOW = 0.002  # bells and birdsong pass for a TV that has no voices
 CLEAR_SHARE = 0.45  # of those scores; under it, one answer is enough
 # For so long after a convincing answer, doubtful ones count too.
 CONVINCED_S, CONVINCED_IF_EMPTY_S = 600, 60
 
 
+def entering_limit(scores: Mapping[str, float]) -> float:
+    """Return the score of `absence` under which this answer can end an empty room."""
+    if _is_music(scores):
+        return ENTERING_WITH_MUSIC_BELOW
+    return ENTERING_BELOW.get(max(scores, key=scores.__getitem__), CONVINCING_BELOW)
+
+
 def is_clearly_someone(scores: Mapping[str, float]) -> bool:
     """Return whether one answer of the classifier, before any lesson, shows that someone is in."""
-    limit = ENTERING_BELOW.get(max(scores, key=scores.__getitem__), CONVINCING_BELOW)
-    return scores.get(ABSENCE, 0) < CLEAR_SHARE * limit
+    return not _is_music(scores) and scores.get(ABSENCE, 0) < CLEAR_SHARE * entering_limit(scores)
+
+
+def _is_music(scores: Mapping[str, float]) -> bool:
+    """Return whether the answer is the TV, with less of talk in it than of an empty room."""
+    is_tv = max(scores, key=scores.__getitem__) == WATCHING_TV
+    return is_tv and scores.get(TALKING, 1) < scores.get(ABSENCE, 0)
 
 
 class Occupancy:

@@ -12,11 +12,11 @@ from domact_edge.core.activities import ABSENCE
 from domact_edge.core.clock import Clock, iso_time
 from domact_edge.tracking.debounce import Debounce
 from domact_edge.tracking.evidence import Evidence, log_ratio, weight
-from domact_edge.tracking.occupancy import CONVINCING_BELOW, ENTERING_BELOW, Occupancy
-from domact_edge.tracking.routine import thresholds
+from domact_edge.tracking.occupancy import CONVINCING_BELOW, Occupancy, entering_limit
+from domact_edge.tracking.routine import threshold
 
 FIRST_NEPERS = 1.0  # over the runner-up, when there is no activity yet
-LOOK_NEPERS = 2.8  # the least with which a look replaces one activity by another
+LOOK_NEPERS = 4.0  # the least with which a look replaces one activity by another
 FIRST_ANSWER_S = 60  # at the start, it waits so long for someone before it says `absence`
 STRADDLING_S = 3  # a window with more than this of the activity before is no evidence
 CONFIDENCE_S = 30  # the time over which the published confidence follows the scores
@@ -132,9 +132,8 @@ class Tracker:
 
     def _is_credible(self, answer: Answer) -> bool:
         """Return whether a window may say that someone is in, by itself or an earlier answer."""
-        limit = CONVINCING_BELOW
-        if is_empty := self.is_empty and answer.activity != self.activity:
-            limit = ENTERING_BELOW.get(answer.activity, limit)
+        is_empty = self.is_empty and answer.activity != self.activity
+        limit = entering_limit(answer.scores) if is_empty else CONVINCING_BELOW
         convincing = answer.taught or answer.someone or answer.scores.get(ABSENCE, 0) < limit
         if convincing and (answer.someone or not is_empty):
             self.occupancy.convince()
@@ -148,22 +147,21 @@ class Tracker:
         if self.activity is None:
             others = (name for name in answer.scores if name != heard)
             rival = max(others, key=answer.scores.__getitem__, default="")
-            threshold, needs_two = FIRST_NEPERS, doubtful
+            needed, needs_two = FIRST_NEPERS, doubtful
         else:
-            rival, threshold = self.activity, self._threshold(heard, means_occupied)
+            rival, needed = self.activity, self._threshold(heard, means_occupied)
             enters = means_occupied[heard] and self.is_empty
             needs_two = enters and (doubtful or not answer.someone)
         stretch = self._evidence.strongest(heard, rival, (1 + needs_two) * WINDOW_S)
-        if stretch.nepers < threshold:
+        if stretch.nepers < needed:
             return []
         return self._start(answer, means_occupied[heard], stretch.began_s)
 
     def _threshold(self, candidate: str, activities: Mapping[str, bool]) -> float:
-        names = tuple(activities)
-        if self.activity not in names:  # it has just been forgotten
+        if self.activity is None or self.activity not in activities:  # it has just been forgotten
             return FIRST_NEPERS
-        nepers = thresholds(names)[names.index(self.activity), names.index(candidate)]
-        return float(nepers) - math.log(max(self._hop_s / WINDOW_S, 1))  # more can happen unheard
+        unheard = math.log(max(self._hop_s / WINDOW_S, 1))  # more can happen between such windows
+        return threshold(self.activity, candidate) - unheard
 
     def _start(self, answer: Answer, active: bool, began_s: float) -> list[Event]:
         began_s = max(began_s, self.since_s)
