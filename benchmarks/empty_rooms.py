@@ -130,7 +130,9 @@ def main():
             windows, wrong = windows + 1, wrong + (payload["activity"] not in ("absence", None))
         elif topic == "state":
             if payload["occupied"] and not occupied:
-                false[f"{names[(windows - 1) * 10 // SCENE_S]} as {payload['activity']}"] += 1
+                since_s = datetime.fromisoformat(payload["last_occupied"]).timestamp()
+                scene = names[int(since_s - 1) // SCENE_S]
+                false[f"{scene} as {payload['activity']}"] += 1
             occupied = payload["occupied"]
     print(f"{false.total()} false occupancies in {args.hours:g} hours: {dict(false)}")
     print(f"{wrong / windows:.1%} of {windows} windows were taken for an activity")

@@ -11,7 +11,9 @@ NOISE = 0.3
 RIPPLE_WEIGHT, CLASSES_WEIGHT = 1.0, 1.0
 FLATTENING = 0.15  # scores to this power: near enough their logarithm, but finite at 0
 SHARPENING = 5.0
-LEAST_SCORE = 0.008
+# The least score leaves the place room to overrule the sound. With one microphone, so much doubt
+# would only slow the tracker.
+LEAST_SCORE, LEAST_WITHOUT_PLACE = 0.008, 0.0017
 
 
 class _GaussianProcess:
@@ -62,7 +64,7 @@ class Correction:
         shares = among.clip(1e-3) ** SHARPENING
         scores = np.maximum(scores + self._whether(outputs.embedding), 0)
         scores[self._taught] = scores[self._taught].sum() * shares / shares.sum()
-        scores += LEAST_SCORE
+        scores += LEAST_SCORE if outputs.signature.any() else LEAST_WITHOUT_PLACE
         return np.asarray(scores / scores.sum())
 
     def _untaught(self, outputs: ModelOutputs) -> Doubles:

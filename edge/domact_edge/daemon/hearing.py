@@ -14,7 +14,7 @@ from domact_edge.core.ndarrays import Floats
 from domact_edge.features.spectrogram import Spectrogram
 from domact_edge.pipeline.listener import Listener, Look
 from domact_edge.pipeline.onsets import Onsets
-from domact_edge.pipeline.sound_listener import SoundListener
+from domact_edge.pipeline.sound_listener import MADE_BY_PEOPLE, SoundListener
 from domact_edge.tracking.tracker import Answer, Event, Tracker, nobody
 
 HINTED_ABOVE = 0.25  # a sound with such a score is worth another look
@@ -83,7 +83,10 @@ class Hearing:
             self._onsets.settle()
             return []
         events = self.tracker.look(look, self.listener.adaptation.activities, heard_s)
-        events += self.sounds.take(look.sounds, heard_s)
+        # A short look can take a cat for talk, which would end an empty room.
+        doubted = MADE_BY_PEOPLE if self.tracker.is_empty else set()
+        sounds = {name: score for name, score in look.sounds.items() if name not in doubted}
+        events += self.sounds.take(sounds, heard_s)
         if self._leaves_no_doubt(look, heard_s):
             self._onsets.settle()
         return events

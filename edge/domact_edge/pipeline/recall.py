@@ -17,6 +17,7 @@ from domact_edge.storage.home import Home
 # These were chosen on simulated homes that the benchmark does not score.
 SHARPENING = 1.5  # scores to this power are about the chances of each answer on new sound
 STRETCH_SHARPENING = 4.0  # a whole stretch is far surer of its activity than a window
+OWN_SHARE = 0.25  # of a window's say in what it truly was; its stretch has the rest
 SAME_LESSON_WEIGHT = 0.25  # of a window that was tested on the rest of its own lesson
 LEAST_CHANCE = 0.01  # over long nights, smaller ones would swamp an activity that is rare
 MOST_HEARD_WEIGHT = 60.0  # the last days have no labels, so they count as at most so many windows
@@ -49,13 +50,13 @@ def on_lessons(left_out: LeftOut) -> Answers:
 def on_stretches(stretches: Sequence[Stretch], activities: Sequence[str]) -> dict[str, Answers]:
     """Return the answers that each activity probably got in unlabelled time.
 
-    What a window truly was is judged half by its own scores, and half by those of its stretch.
+    What a window truly was is judged partly by its own scores, and mostly by its stretch's.
     A mistake that is confident and lasts for a whole stretch therefore goes unseen.
     """
     seconds, windows = np.zeros((len(activities), len(activities))), np.zeros(len(activities))
     for each in stretches:
         whole = sharpened(each.scores.mean(axis=0), STRETCH_SHARPENING)
-        truth = (sharpened(each.scores) + whole) / 2
+        truth = OWN_SHARE * sharpened(each.scores) + (1 - OWN_SHARE) * whole
         truth[truth < LEAST_CHANCE] = 0
         answers = np.eye(len(activities))[each.scores.argmax(axis=1)]
         seconds += truth.T @ answers * each.duration_s / len(answers)

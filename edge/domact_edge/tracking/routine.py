@@ -19,8 +19,8 @@ MEAN_S = {
 USUAL_S = 600  # also that of an activity that the table lacks
 
 # In nepers. They were chosen on simulated days, for short delays at few false changes.
-BASE, DURATION_WEIGHT = 4.6, 0.76
-FROM_ABSENCE, TO_ABSENCE = -4.3, 1.9  # an empty room has a guard of its own, in `occupancy.py`
+BASE, DURATION_WEIGHT = 5.1, 0.76
+FROM_ABSENCE, TO_ABSENCE = -4.8, 1.9  # an empty room has a guard of its own, in `occupancy.py`
 FURTHER = {
     (WATCHING_TV, TALKING): 2.2,  # the classifier can take one for the other for minutes on end
     (TALKING, WATCHING_TV): 2.2,

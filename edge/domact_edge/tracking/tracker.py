@@ -16,7 +16,7 @@ from domact_edge.tracking.occupancy import CONVINCING_BELOW, Occupancy, entering
 from domact_edge.tracking.routine import threshold
 
 FIRST_NEPERS = 1.0  # over the runner-up, when there is no activity yet
-LOOK_NEPERS = 4.0  # the least with which a look replaces one activity by another
+LOOK_NEPERS = 4.4  # the least with which a look replaces one activity by another
 FIRST_ANSWER_S = 60  # at the start, it waits so long for someone before it says `absence`
 STRADDLING_S = 3  # a window with more than this of the activity before is no evidence
 CONFIDENCE_S = 30  # the time over which the published confidence follows the scores
