@@ -20,7 +20,7 @@ ARRANGEMENTS = np.array([0.35, 0.05, 0.05, 0.05, 0.5])  # and what it then becom
 MOVED_ABOVE, BACK_BELOW = 0.8, 0.1
 # A misheard activity looks misplaced too, but it still comes from a place that was taught. So a
 # move is reported only once the windows' misfits, each less the usual one, add up to so much.
-USUAL_MISFIT, REPORTED_MISFIT = 0.75, 6.0  # nepers
+USUAL_MISFIT, REPORTED_MISFIT = 1.25, 6.0  # nepers
 
 # A window votes for a channel order only if its sound and its place both clearly say one thing.
 SURE_SCORE, SURE_NEPERS = 0.5, 2.0
