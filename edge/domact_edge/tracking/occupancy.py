@@ -4,15 +4,15 @@ import math
 from collections.abc import Mapping
 
 from domact_edge.audio.format import WINDOW_S
-from domact_edge.core.activities import ABSENCE, HANDS_ON, TALKING, WATCHING_TV
+from domact_edge.core.activities import ABSENCE, HANDS_ON, TALKING, VOICES, WATCHING_TV
 from domact_edge.core.clock import Clock
 
 # Rain, a fridge or a fan can sound more like an activity than like nobody for hours, but seldom
 # by this much. These scores of `absence` were chosen on recordings that the classifier did not
 # train on.
 CONVINCING_BELOW = 0.03
-# Engines, rain and birds pass for these activities, and people seldom enter with them.
-ENTERING_BELOW = dict.fromkeys((*HANDS_ON, "vacuum_cleaner", WATCHING_TV), 0.007)
+# Engines, rain, birds and cats pass for these activities.
+ENTERING_BELOW = dict.fromkeys((*HANDS_ON, *VOICES, "vacuum_cleaner"), 0.007)
 ENTERING_WITH_MUSIC_BELOW = 0.002  # bells and birdsong pass for a TV that has no voices
 CLEAR_SHARE = 0.45  # of those scores; under it, one answer is enough
 # For so long after a convincing answer, doubtful ones count too.
