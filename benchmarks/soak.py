@@ -17,6 +17,7 @@ import numpy as np
 import soundfile
 
 from commands import EDGE, HELD_OUT, apart_from_the_users_own, edge
+from domact_edge.cli.run_options import ONE_HEAP
 from domact_edge.control.requests import Snapshot
 from domact_edge.control.socket import ask_daemon
 from real_parts import Mosquitto, proc_figure, wait_until, wav_header
@@ -107,6 +108,7 @@ def main():
             keep_events = ["grep", '^{"topic": "[^"]*/event"']
             keeper = subprocess.Popen(keep_events, stdin=subprocess.PIPE, stdout=printed)
         run = [EDGE, "run", "--input", "-", "--json", "--mqtt", broker.url, *home]
+        environment |= ONE_HEAP  # as a live daemon has
         process = subprocess.Popen(run, stdin=subprocess.PIPE, stdout=keeper.stdin, env=environment)
         try:
             memory, written = replay(process, keeper, broker, settings, pool, activities, args.days)

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from domact_edge.daemon.pending_events import PendingEnds
 from domact_edge.pipeline.learner import Learner
 from domact_edge.storage.home import Home
 from rig import (
@@ -90,6 +91,18 @@ def test_an_activity_that_a_crash_left_open_is_ended_once(quick_house):
     house.start()
     wait_until(lambda: heard.events("activity_started"))
     assert not heard.events("activity_ended")
+
+
+def test_a_delivered_end_of_a_sound_is_saved_with_the_next_write(home):
+    with closing(Home(home, writable=True)) as opened:
+        ends = PendingEnds(opened.state)
+        ends.start("sound", "talk", 0)
+        ends.start("sound", "tv", 0)
+        ended = ends.end("sound", "talk", {"duration_s": 5})
+        ends.follow(delivered=True)
+        assert PendingEnds(opened.state).left_over()[0][1]["id"] == ended
+        ends.drop_delivered()
+        assert [end["sound"] for _, end in PendingEnds(opened.state).left_over()] == ["tv"]
 
 
 def test_an_end_that_the_broker_missed_is_sent_by_the_next_run(quick_house, mosquitto):

@@ -8,6 +8,7 @@ import stat
 import numpy as np
 import pytest
 
+from domact_edge.adaptation.places import Arrangement
 from domact_edge.models.bundle import STARTER
 from rig import (
     assert_one_line_error,
@@ -94,6 +95,21 @@ def test_a_moved_array_is_noticed_and_sound_decides(tmp_path):
     )
     assert windows[-1]["array_moved"]
     assert [window["activity"] for window in windows] == ["working"] * 6
+
+
+def test_a_move_is_confirmed_by_two_misplaced_activities_and_not_by_one():
+    def hear(heard, windows):
+        """Its sound comes from the third activity's place."""
+        scores, evidence = np.eye(3)[heard] * 0.997 + 0.001, np.full((4, 3), -5.0)
+        evidence[0, 2] = 0
+        for _ in range(windows):
+            arrangement.weigh(scores, evidence)
+            arrangement.judge_move(scores, evidence, [0, 1, 2])
+        return arrangement.seems_moved, arrangement.moved
+
+    arrangement = Arrangement()
+    assert hear(0, 30) == (True, False)
+    assert hear(1, 3) == (True, True)
 
 
 def test_forgetting_erases_from_the_disk(lessons, sounds, home):

@@ -18,9 +18,11 @@ LEAD_OVER_UNTAUGHT = 2.0  # an activity that was never taught may happen in the 
 REARRANGING = 0.003  # the chance in a window that the array, or the furniture, is moved
 ARRANGEMENTS = np.array([0.35, 0.05, 0.05, 0.05, 0.5])  # and what it then becomes
 MOVED_ABOVE, BACK_BELOW = 0.8, 0.1
-# A misheard activity looks misplaced too, but it still comes from a place that was taught. So a
-# move is reported only once the windows' misfits, each less the usual one, add up to so much.
-USUAL_MISFIT, REPORTED_MISFIT = 1.25, 6.0  # nepers
+# One misheard activity looks misplaced too, so a move is confirmed only by further evidence. Either
+# the windows' misfits, each less the usual one, add up to so much,
+USUAL_MISFIT, CONFIRMING_MISFIT = 1.25, 6.0  # nepers
+# or two activities have each had so many windows that were so far out of their place.
+MISPLACED_WINDOWS, MISPLACED_NEPERS = 3, -1.0
 
 # A window votes for a channel order only if its sound and its place both clearly say one thing.
 SURE_SCORE, SURE_NEPERS = 0.5, 2.0
@@ -36,7 +38,7 @@ class Places:
         for signature, owner in zip(signatures, owners, strict=True):
             if signature.any():
                 by_owner.setdefault(owner, []).append(signature)
-        self._owners, groups = list(by_owner), list(by_owner.values())
+        self.owners, groups = list(by_owner), list(by_owner.values())
         self._distances = Distances([each for some in groups for each in some])
         self._starts = np.cumsum([0, *map(len, groups)])[:-1]
         self._even = np.array([_even_distance(some) for some in groups])
@@ -53,20 +55,12 @@ class Places:
         taught[np.isnan(taught)] = 0
         untaught = np.maximum(taught.max(axis=1, keepdims=True) - LEAD_OVER_UNTAUGHT, 0)
         nepers = untaught.repeat(activities, axis=1)
-        nepers[:, self._owners] = taught
+        nepers[:, self.owners] = taught
         return np.asarray(nepers, float)
-
-    def misfit(self, scores: Doubles, evidence: Doubles) -> Doubles | None:
-        """Return the evidence against every taught place, for each rotation of the channels.
-
-        It is None for an activity that was not taught, which may happen anywhere.
-        """
-        is_taught = int(scores.argmax()) in self._owners
-        return -evidence[:, self._owners].max(axis=1) if is_taught else None
 
     def vote(self, scores: Doubles, evidence: Doubles) -> int | None:
         """Return the one rotation that puts a clearly heard, taught activity in its place."""
-        if (activity := int(scores.argmax())) not in self._owners or scores[activity] < SURE_SCORE:
+        if (activity := int(scores.argmax())) not in self.owners or scores[activity] < SURE_SCORE:
             return None
         (fitting,) = np.nonzero(evidence[:, activity] > SURE_NEPERS)
         return int(fitting[0]) if len(fitting) == 1 else None
@@ -81,9 +75,10 @@ class Arrangement:
         self._belief = np.full(MICROPHONES + 1, REARRANGING)
         self._belief[rotation] = 1
         self._misfits = np.zeros(MICROPHONES)
+        self._misplaced: Counter[int] = Counter()
         self._rotation = rotation
-        self.moved = False
-        """Whether the array is reported as moved. Places stop counting before that."""
+        self.seems_moved = self.moved = False
+        """Whether places have stopped counting, and whether further evidence confirms a move."""
 
     def weigh(self, scores: Doubles, evidence: Doubles) -> Doubles:
         """Update the belief, and return the scores from sound given also where it came from."""
@@ -95,14 +90,21 @@ class Arrangement:
         self._belief = joint.sum(axis=1)
         return np.asarray(joint.sum(axis=0))
 
-    def judge_move(self, misfit: Doubles | None) -> None:
-        """Take the misfit of the window that was last weighed, and settle `moved`."""
-        if misfit is not None:
-            self._misfits = (self._misfits + misfit - USUAL_MISFIT).clip(0, 2 * REPORTED_MISFIT)
+    def judge_move(self, scores: Doubles, evidence: Doubles, taught: list[int]) -> None:
+        """Settle both flags, from what was last weighed and the activities that have a place."""
+        if (heard := int(scores.argmax())) in taught:  # another may happen anywhere
+            misfits = -evidence[:, taught].max(axis=1) - USUAL_MISFIT
+            self._misfits = (self._misfits + misfits).clip(0, 2 * CONFIRMING_MISFIT)
+            if scores[heard] > SURE_SCORE and evidence[self._rotation, heard] < MISPLACED_NEPERS:
+                self._misplaced[heard] += 1
         if self._belief[-1] <= BACK_BELOW:
-            self.moved, self._rotation = False, int(self._belief.argmax())
-        elif self._belief[-1] > MOVED_ABOVE and self._misfits[self._rotation] >= REPORTED_MISFIT:
-            self.moved = True
+            self.seems_moved = self.moved = False
+            self._rotation = int(self._belief.argmax())
+            self._misplaced.clear()
+        elif self._belief[-1] > MOVED_ABOVE:
+            self.seems_moved = True
+            misplaced = sum(count >= MISPLACED_WINDOWS for count in self._misplaced.values())
+            self.moved |= misplaced >= 2 or bool(self._misfits[self._rotation] >= CONFIRMING_MISFIT)
 
 
 class ChannelOrder:

@@ -4,7 +4,7 @@ PortAudio's own wait first takes whatever has arrived, and then asks for a whole
 misses the card's next interrupt by a few frames, and the sound comes a period late or overruns.
 """
 
-import time
+import select
 from collections.abc import Callable
 
 POLLS = 50  # in a piece, while it is overdue
@@ -12,12 +12,14 @@ HASTE = 0.9995  # of the pause, after a piece was found waiting
 FAR_BEHIND = 1.25  # pieces; the pause is then halved
 
 
+def _sleep(seconds: float) -> None:
+    select.select([], [], [], seconds)  # `time.sleep` fails under libfaketime
+
+
 class Pacer:
     """Sleeps until a piece of `frames` has arrived, and learns how long that takes."""
 
-    def __init__(
-        self, frames: int, rate_hz: int, sleep: Callable[[float], None] = time.sleep
-    ) -> None:
+    def __init__(self, frames: int, rate_hz: int, sleep: Callable[[float], None] = _sleep) -> None:
         self._frames, self._piece_s, self._sleep = frames, frames / rate_hz, sleep
         self._pause_s = 0.0
 

@@ -12,6 +12,8 @@ from typing import NoReturn
 from domact_edge.cli.program import start_again
 
 VARIABLE = "_DOMACT_RUN"
+# With one heap for all threads, the loop can reuse what loading the models has freed.
+ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,7 @@ class RunOptions:
 
 def hand_over(options: RunOptions) -> NoReturn:
     """Start again as the same process. Other users cannot read the environment."""
-    # With one heap for all threads, the loop can reuse what loading the models has freed.
-    start_again(sys.argv[1:], {VARIABLE: json.dumps(vars(options)), "MALLOC_ARENA_MAX": "1"})
+    start_again(sys.argv[1:], {VARIABLE: json.dumps(vars(options)), **ONE_HEAP})
 
 
 def handed_over() -> RunOptions | None:

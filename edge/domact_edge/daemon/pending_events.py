@@ -19,6 +19,7 @@ class PendingEnds:
         self._under_way: dict[tuple[Kind, str], str] = {}
         self._unsaved_turns: int | None = None
         """How often `follow` has been called since an end that is not yet saved."""
+        self._holds_delivered = False
 
     def left_over(self) -> list[tuple[Kind, dict[str, Any]]]:
         """Return the ends that an earlier run owes, as far as it had saved its running time."""
@@ -55,12 +56,24 @@ class PendingEnds:
         """Take, at each turn of the loop, whether every event so far has reached the broker."""
         if delivered:
             if len(self._pending) > len(self._under_way):
-                self._save(*filter(self._is_under_way, self._pending))
+                ended = [each for each in self._pending if not self._is_under_way(each)]
+                self._pending = tuple(filter(self._is_under_way, self._pending))
+                self._holds_delivered, self._unsaved_turns = True, None
+                # Sounds end hundreds of times a day, so theirs wait for the next write.
+                if any(each.kind == ACTIVITY for each in ended):
+                    self.drop_delivered()
+            if is_last_turn:
+                self.drop_delivered()
         elif self._unsaved_turns is not None:
             if self._unsaved_turns or is_last_turn:
                 self._save(*self._pending)
             else:
                 self._unsaved_turns = 1
+
+    def drop_delivered(self) -> None:
+        """Delete the saved ends that have arrived. Until then, a crash would send them again."""
+        if self._holds_delivered:
+            self._save(*self._pending)
 
     def forget(self, erasure: Erasure) -> None:
         """Drop the ends that an erasure covers. What still goes on keeps its own."""
@@ -77,8 +90,8 @@ class PendingEnds:
         def save() -> None:
             self._state.pending_ends = pending
 
-        is_fewer, self._pending = len(pending) < len(self._pending), pending
-        self._unsaved_turns = None
+        is_fewer = self._holds_delivered or len(pending) < len(self._pending)
+        self._pending, self._unsaved_turns, self._holds_delivered = pending, None, False
         with suppress(StorageError):  # the journal reports a bad disk
             if is_fewer:  # a forgotten name must go even from a full disk
                 self._state.db.even_if_full(save)

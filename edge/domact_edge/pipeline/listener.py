@@ -92,7 +92,7 @@ class Listener:
         outputs = adaptation.second_opinion(analysis.outputs)
         corrected, evidence, scores = adapt(adaptation, outputs, self.arrangement)
         if evidence is not None:
-            self.arrangement.judge_move(adaptation.places.misfit(corrected, evidence))
+            self.arrangement.judge_move(corrected, evidence, adaptation.places.owners)
         # A profile has positions only if its order is fixed.
         if evidence is not None and self._compass is None:
             self.channel_order.votes[vote := adaptation.places.vote(corrected, evidence)] += 1
@@ -168,5 +168,5 @@ class Listener:
             "cluster_name": reading and reading.own_cluster and reading.own_cluster.name,
             "level_dbfs": reading and round(reading.features.sound.level_dbfs, 1),
             "direction_deg": reading and reading.direction_deg,
-            "array_moved": self.array_moved,
+            "array_moved": self.arrangement.seems_moved and self.adaptation.places.known,
         }

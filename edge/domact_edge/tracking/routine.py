@@ -20,12 +20,12 @@ USUAL_S = 600  # also that of an activity that the table lacks
 
 # In nepers. They were chosen on simulated days, for short delays at few false changes.
 BASE, DURATION_WEIGHT = 5.1, 0.76
-FROM_ABSENCE, TO_ABSENCE = -4.8, 1.9  # an empty room has a guard of its own, in `occupancy.py`
+FROM_ABSENCE, TO_ABSENCE = -4.8, 0.5  # an empty room has a guard of its own, in `occupancy.py`
 FURTHER = {
     (WATCHING_TV, TALKING): 2.2,  # the classifier can take one for the other for minutes on end
     (TALKING, WATCHING_TV): 2.2,
     ("vacuum_cleaner", "dishwashing"): 2.2,  # its hiss passes for a tap
-    ("working", ABSENCE): 2.4,  # someone at a desk is often silent for a while
+    ("working", ABSENCE): 3.5,  # someone at a desk is often silent for a while
 }
 # The TV stays on behind housework, so its score says little against that. But a programme's own
 # clinks and crunches pass for eating.
