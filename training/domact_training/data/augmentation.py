@@ -77,7 +77,8 @@ class Augmenter:
 
     def _low_pass(self, cutoffs_hz: Doubles) -> Doubles:
         """Return the gain of each band: the root of the share of its power under the cutoff."""
-        return np.sqrt(erfc((self._centres_hz - cutoffs_hz) / self._sigmas_hz) / 2)
+        shares: Doubles = erfc((self._centres_hz - cutoffs_hz) / self._sigmas_hz) / 2
+        return np.sqrt(shares)
 
 
 def shuffle_and_mix(rng: np.random.Generator, first: Floats, second: Floats) -> Floats:
