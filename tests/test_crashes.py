@@ -101,8 +101,20 @@ def test_a_delivered_end_of_a_sound_is_saved_with_the_next_write(home):
         ended = ends.end("sound", "talk", {"duration_s": 5})
         ends.follow(delivered=True)
         assert PendingEnds(opened.state).left_over()[0][1]["id"] == ended
-        ends.drop_delivered()
+        ends.write()
         assert [end["sound"] for _, end in PendingEnds(opened.state).left_over()] == ["tv"]
+
+
+def test_a_sound_that_starts_in_an_outage_is_saved_once_it_gets_out(home, monkeypatch):
+    monkeypatch.setattr("domact_edge.daemon.pending_events.OUTAGE_S", 0)
+    with closing(Home(home, writable=True)) as opened:
+        ends = PendingEnds(opened.state)
+        ends.follow(delivered=False)
+        ends.start("sound", "talk", 0)
+        ends.follow(delivered=False)
+        assert not opened.state.pending_ends
+        ends.follow(delivered=True)
+        assert [each.activity for each in opened.state.pending_ends] == ["talk"]
 
 
 def test_an_end_that_the_broker_missed_is_sent_by_the_next_run(quick_house, mosquitto):

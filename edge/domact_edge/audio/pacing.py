@@ -1,7 +1,7 @@
 """Waits for a card's sound by the clock. It imports no NumPy.
 
-PortAudio's own wait first takes whatever has arrived, and then asks for a whole period more. It so
-misses the card's next interrupt by a few frames, and the sound comes a period late or overruns.
+PortAudio's own wait first takes whatever has arrived, and then asks for a whole period more. It can
+so miss the card's next interrupt by a few frames, and the sound then comes a period late.
 """
 
 import select

@@ -1,25 +1,31 @@
 """Saves the activities and sounds whose end a subscriber may not have heard, in case of a crash."""
 
+import math
 import secrets
+import time
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from domact_edge.core.episodes import ACTIVITY, Kind
+from domact_edge.core.episodes import ACTIVITY, SOUND, Kind
 from domact_edge.storage.erasure import Erasure
 from domact_edge.storage.layout import StorageError
 from domact_edge.storage.state import PendingEnd, State
 
+LATE_S, OUTAGE_S = 0.2, 3.0  # for which events have waited for the broker
+
 
 class PendingEnds:
-    """An end's id is chosen at its start, so that one which is sent twice can be told."""
+    """An end's id is chosen at its start, so that one which is sent twice can be told.
+
+    Sounds start and end hundreds of times a day, so it spares the card every write that it can.
+    """
 
     def __init__(self, state: State) -> None:
-        self._state, self._pending = state, state.pending_ends
+        self._state = state
+        self._pending = self._saved = state.pending_ends
         self._under_way: dict[tuple[Kind, str], str] = {}
-        self._unsaved_turns: int | None = None
-        """How often `follow` has been called since an end that is not yet saved."""
-        self._holds_delivered = False
+        self._waiting_since_s = math.inf
 
     def left_over(self) -> list[tuple[Kind, dict[str, Any]]]:
         """Return the ends that an earlier run owes, as far as it had saved its running time."""
@@ -41,39 +47,33 @@ class PendingEnds:
         alike = [
             e for e in self._pending if e.kind == kind and (kind == ACTIVITY or e.activity == name)
         ]
-        self._save(*(each for each in self._pending if each not in alike[1:]), new)
+        self._pending = (*(each for each in self._pending if each not in alike[1:]), new)
+        if not (kind == SOUND and self._has_waited(OUTAGE_S)):  # or it is saved once it gets out
+            self._save()
 
     def end(self, kind: Kind, name: str, details: dict[str, Any]) -> str:
         """Note the end of something under way, and return its event's id.
 
-        It is saved only if it is not delivered at once, which spares the card a write.
+        It is saved only if it is not delivered at once.
         """
-        id_, self._unsaved_turns = self._under_way.pop((kind, name)), self._unsaved_turns or 0
+        id_ = self._under_way.pop((kind, name))
         self._pending = tuple(replace(e, end=details) if e.id == id_ else e for e in self._pending)
         return id_
 
     def follow(self, delivered: bool, is_last_turn: bool = False) -> None:
         """Take, at each turn of the loop, whether every event so far has reached the broker."""
         if delivered:
-            if len(self._pending) > len(self._under_way):
-                ended = [each for each in self._pending if not self._is_under_way(each)]
-                self._pending = tuple(filter(self._is_under_way, self._pending))
-                self._holds_delivered, self._unsaved_turns = True, None
-                # Sounds end hundreds of times a day, so theirs wait for the next write.
-                if any(each.kind == ACTIVITY for each in ended):
-                    self.drop_delivered()
-            if is_last_turn:
-                self.drop_delivered()
-        elif self._unsaved_turns is not None:
-            if self._unsaved_turns or is_last_turn:
-                self._save(*self._pending)
-            else:
-                self._unsaved_turns = 1
+            self._waiting_since_s = math.inf
+            self._pending = tuple(filter(self._is_under_way, self._pending))
+        else:
+            self._waiting_since_s = min(self._waiting_since_s, time.monotonic())
+        if self._pending != self._saved and (is_last_turn or self._is_worth_saving(delivered)):
+            self._save()
 
-    def drop_delivered(self) -> None:
-        """Delete the saved ends that have arrived. Until then, a crash would send them again."""
-        if self._holds_delivered:
-            self._save(*self._pending)
+    def write(self) -> None:
+        """Save what has been put off. Until then, a crash could repeat the end of a sound."""
+        if self._pending != self._saved:
+            self._save()
 
     def forget(self, erasure: Erasure) -> None:
         """Drop the ends that an erasure covers. What still goes on keeps its own."""
@@ -81,17 +81,28 @@ class PendingEnds:
         def stays(each: PendingEnd) -> bool:
             return self._is_under_way(each) or not erasure.covers(each.activity, kind=each.kind)
 
-        self._save(*filter(stays, self._pending))
+        self._pending = tuple(filter(stays, self._pending))
+        self._save()
+
+    def _is_worth_saving(self, delivered: bool) -> bool:
+        unsaved = [each for each in self._pending if each not in self._saved]
+        outdated = [each for each in self._saved if each not in self._pending]
+        if delivered:
+            return bool(unsaved) or any(each.kind == ACTIVITY for each in outdated)
+        has_ended = {each.id for each in unsaved} & {each.id for each in outdated}
+        return bool(has_ended) and self._has_waited(LATE_S)
+
+    def _has_waited(self, seconds: float) -> bool:
+        return time.monotonic() - self._waiting_since_s >= seconds
 
     def _is_under_way(self, pending: PendingEnd) -> bool:
         return pending.id in self._under_way.values()
 
-    def _save(self, *pending: PendingEnd) -> None:
+    def _save(self) -> None:
         def save() -> None:
-            self._state.pending_ends = pending
+            self._state.pending_ends = self._pending
 
-        is_fewer = self._holds_delivered or len(pending) < len(self._pending)
-        self._pending, self._unsaved_turns, self._holds_delivered = pending, None, False
+        is_fewer, self._saved = len(self._pending) < len(self._saved), self._pending
         with suppress(StorageError):  # the journal reports a bad disk
             if is_fewer:  # a forgotten name must go even from a full disk
                 self._state.db.even_if_full(save)

@@ -145,7 +145,7 @@ class Room:
 
     def write_history(self) -> None:
         self.history.write(self.tracker.occupancy.epoch_s or 0)
-        self.pending_ends.drop_delivered()
+        self.pending_ends.write()
 
     def forget(self, erasure: Erasure) -> None:
         """Drop from memory what has been erased from the home."""
