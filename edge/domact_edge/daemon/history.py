@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 
@@ -119,8 +119,11 @@ class History:
     def write_is_due(self) -> bool:
         return self._clock.now_s() - self._written_s >= WRITE_EVERY_S
 
-    def write(self, occupied_epoch_s: float) -> None:
-        """Write the rows that wait and the running time, and delete what is too old."""
+    def write(self, occupied_epoch_s: float, write_more: Callable[[], None]) -> None:
+        """Write the rows that wait and the running time, and delete what is too old.
+
+        `write_more` joins the same transaction, which spares the card one.
+        """
         home, keeping, self._written_s = self._home, self._keep_days > 0, self._clock.now_s()
         with self.despite_the_disk():
             with self.episodes.writing() if keeping else nullcontext(), home.db.transaction():
@@ -129,6 +132,7 @@ class History:
                     if example:
                         when = entry.age_s, entry.epoch_s
                         home.examples.add_heard(example.packed(), entry.activity, *when)
+                write_more()
                 home.state.age_s = self.age_s()
                 home.state.occupied_epoch_s = keeping * occupied_epoch_s
                 if keeping:

@@ -144,8 +144,7 @@ class Room:
         health.microphone, health.reason, health.channels = condition, reason, channels
 
     def write_history(self) -> None:
-        self.history.write(self.tracker.occupancy.epoch_s or 0)
-        self.pending_ends.write()
+        self.history.write(self.tracker.occupancy.epoch_s or 0, self.pending_ends.write)
 
     def forget(self, erasure: Erasure) -> None:
         """Drop from memory what has been erased from the home."""
