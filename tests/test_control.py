@@ -44,7 +44,8 @@ def test_live_lessons_and_recordings_outlive_a_kill_and_a_new_bundle(house, home
 
     house.process.kill()
     wait_until(house.device.is_free)
-    house.start("--model", other_weights(tmp_path / "new"))
+    # Before its lesson the piano passed for the TV, so the hold would keep the room occupied.
+    house.start("--model", other_weights(tmp_path / "new"), "--hold-minutes", 0)
     assert [lesson["kind"] for lesson in json_lines("teach", "--list")] == ["live", "recent"]
     house.wait_for("state", "activity", "Practice")
     assert house.heard.latest("state", "occupied") is False
