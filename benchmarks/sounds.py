@@ -96,6 +96,17 @@ def networks_sounds(rng, clips, loudspeakers):
     return [(name, each) for name, sounds in by_name.items() for each in sounds]
 
 
+def delays_of(episodes, played):
+    """Return each sound's delays in its own trials, and the network's sounds' in the others'."""
+    own, false = defaultdict(list), defaultdict(list)
+    for name, onset_s in played:
+        sound = name.split()[0]
+        own[name].append(scenes.delay_s(episodes[sound], onset_s, 15))
+        for other in NETWORK_CLASSES.keys() - {sound}:
+            false[other].append(scenes.delay_s(episodes[other], onset_s, 15))
+    return own, false
+
+
 def recall(rng, sounds, houses, file):
     """Print each sound's figures. Return its recall, by system and by where it was played."""
     trials = [(*each, room, LEAD_S + rng.random()) for each in sounds for room in (0, 0, 1, 1)]
@@ -111,17 +122,16 @@ def recall(rng, sounds, houses, file):
     recalls = {}
     for system, episodes in both(slots(), file).items():
         for room, where in enumerate(["as recorded", "through a room"]):
-            delays, false = defaultdict(list), defaultdict(list)
-            for slot, (name, _, in_room, at_s) in enumerate(trials):
-                for sound in {name.split()[0], *NETWORK_CLASSES} if in_room == room else ():
-                    delay_s = scenes.delay_s(episodes[sound], slot * SLOT_S + at_s, 15)
-                    (delays[name] if name.startswith(sound) else false[sound]).append(delay_s)
+            played = [
+                (name, slot * SLOT_S + at_s)
+                for slot, (name, _, in_room, at_s) in enumerate(trials)
+                if in_room == room
+            ]
+            delays, false = delays_of(episodes, played)
             real = {name: each for name, each in delays.items() if name in RIVALS}
             recalls[system, where] = [np.not_equal(each, None).mean() for each in real.values()]
-            mean, summary = (
-                np.mean(recalls[system, where]),
-                scenes.summary([*chain(*real.values())]),
-            )
+            mean = np.mean(recalls[system, where])
+            summary = scenes.summary([*chain(*real.values())])
             print(f"{system}, {where}: mean recall {mean:.1%}; {summary}")
             for name in sorted(delays):
                 others = f"; by the others {scenes.summary(false[name])}" if false[name] else ""

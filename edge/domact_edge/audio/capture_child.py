@@ -76,17 +76,22 @@ def open_stream(
     raise DomactError(f"cannot open {found}: {refusal}; try it with arecord, or as plughw")
 
 
-def read_blocks(stream: Any, rate_hz: int, backlog: Backlog) -> None:
-    """Hand blocks of about BLOCK_S to the backlog, until PortAudio reports an error."""
+def read_until_overflow(stream: Any, rate_hz: int, backlog: Backlog) -> None:
+    """Hand blocks of about BLOCK_S to the backlog. Return once sound has been lost."""
     # The latency is the card's buffer less one period, so a piece can wait there for that long.
     piece = max(round(min(stream.get_input_latency(), BLOCK_S) * rate_hz), 1)
     pacer, count = Pacer(piece, rate_hz), round(BLOCK_S * rate_hz / piece)
-    while True:
-        pieces = []
-        for _ in range(count):
-            pacer.wait(stream.get_read_available)
-            pieces.append(stream.read(piece))
-        backlog.add(b"".join(pieces), count * piece)
+
+    def read_piece() -> bytes:
+        pacer.wait(stream.get_read_available)
+        return bytes(stream.read(piece))
+
+    try:
+        while True:
+            backlog.add(b"".join([read_piece() for _ in range(count)]), count * piece)
+    except OSError as error:
+        if error.errno != OVERFLOWED:
+            raise
 
 
 def capture(name: str, profile_channels: int) -> None:
@@ -96,11 +101,7 @@ def capture(name: str, profile_channels: int) -> None:
     def read(stream: Any) -> None:
         try:
             while True:
-                try:
-                    read_blocks(stream, rate_hz, backlog)
-                except OSError as error:
-                    if error.errno != OVERFLOWED:
-                        raise
+                read_until_overflow(stream, rate_hz, backlog)
                 backlog.lost_frames += int(BLOCK_S * rate_hz)  # PortAudio does not say how much
                 stream = reopen()  # PyAudio closes a stream after any error
         except OSError:
